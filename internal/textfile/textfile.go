@@ -1,0 +1,55 @@
+// Package textfile reads the files that users write, however their editor saved them.
+package textfile
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/sanmint/sanmint/internal/fault"
+)
+
+// Decode returns data as UTF-8 with LF line ends and no byte-order mark.
+func Decode(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("cannot decode text: %w", err)
+	}
+	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+}
+
+// ReadBytes reads all of r, undecoded, and refuses more than limit bytes. The name is for messages.
+func ReadBytes(r io.Reader, name string, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	if int64(len(data)) > limit {
+		return nil, fault.Errorf("%s is larger than the limit of %d bytes", name, limit).
+			Hint("check that this is the file you meant")
+	}
+	return data, nil
+}
+
+// ReadFileBytes is ReadBytes for a path.
+func ReadFileBytes(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return ReadBytes(file, path, limit)
+}
+
+// ReadFile reads and decodes a text file of at most limit bytes.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	data, err := ReadFileBytes(path, limit)
+	if err != nil {
+		return nil, err
+	}
+	return Decode(data)
+}
