@@ -1,0 +1,3 @@
+# More names for each member, beside its host name and addresses.
+sanmint_sans:
+  - etcd.dc1.example.com

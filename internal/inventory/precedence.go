@@ -1,0 +1,122 @@
+package inventory
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/sanmint/sanmint/internal/inventory/tree"
+)
+
+// maxInherited bounds the groups that hosts inherit from, summed over the distinct combinations of groups.
+const maxInherited = 10_000_000
+
+// layer is one step of Ansible's precedence: a set of variables, or a file that could not be decrypted.
+type layer struct {
+	vars   *tree.Node            // a host's few variables are scanned
+	index  map[string]*tree.Node // a group's many are indexed
+	locked *lockedError
+}
+
+// lockedError names no host and no variable, so that all the look-ups it blocks make one message.
+type lockedError struct{ error }
+
+func (l *layer) get(name string) *tree.Node {
+	if l.index != nil {
+		return l.index[name]
+	}
+	return l.vars.Get(name)
+}
+
+// lineage is what the hosts of one combination of groups share.
+type lineage struct {
+	groups []*group // with their ancestors, weakest first
+	layers []layer  // weakest first
+}
+
+// rankGroups gives each host its lineage.
+func (inv *Inventory) rankGroups() error {
+	inv.groupVarNames = map[string]bool{}
+	for _, g := range inv.groups {
+		for _, l := range append(slices.Concat(g.files...), layer{index: g.inline}) {
+			inv.lockedGroups = inv.lockedGroups || l.locked != nil
+			for name := range l.index {
+				inv.groupVarNames[name] = true
+			}
+		}
+	}
+	shared := map[string]*lineage{}
+	var key []byte
+	inherited := 0
+	for _, h := range inv.hosts {
+		key = key[:0]
+		for _, g := range h.groups {
+			key = binary.AppendVarint(key, int64(g.id))
+		}
+		if h.lineage = shared[string(key)]; h.lineage != nil {
+			continue
+		}
+		h.lineage = newLineage(h.groups)
+		shared[string(key)] = h.lineage
+		if inherited += len(h.lineage.groups); inherited > maxInherited {
+			return h.file.Errorf(int(h.line), "hosts inherit from more groups than the limit of %d in all", maxInherited)
+		}
+	}
+	return nil
+}
+
+func newLineage(direct []*group) *lineage {
+	var groups []*group
+	seen := map[*group]bool{}
+	for pending := slices.Clone(direct); len(pending) > 0; pending = pending[1:] {
+		if g := pending[0]; !seen[g] {
+			seen[g] = true
+			groups = append(groups, g)
+			for parent := range g.parents {
+				pending = append(pending, parent)
+			}
+		}
+	}
+	slices.SortFunc(groups, func(a, b *group) int {
+		return cmp.Or(cmp.Compare(a.depth, b.depth), cmp.Compare(a.priority, b.priority), cmp.Compare(a.name, b.name))
+	})
+	var layers []layer
+	for _, g := range groups {
+		if g.inline != nil {
+			layers = append(layers, layer{index: g.inline})
+		}
+	}
+	// Every group_vars/all is weaker than any other group's file. Among those, a later directory beats a deeper group.
+	all := groups[0]
+	layers = append(layers, slices.Concat(all.files...)...)
+	for dir := range all.files {
+		for _, g := range groups[1:] {
+			layers = append(layers, g.files[dir]...)
+		}
+	}
+	return &lineage{groups: groups, layers: layers}
+}
+
+// definition returns the strongest definition of a variable, or nil.
+func (inv *Inventory) definition(h *host, name string) (*tree.Node, error) {
+	if node := inv.extraVars[name]; node != nil {
+		return node, nil
+	}
+	node, err := strongest(h.layers, name)
+	if node == nil && err == nil && (inv.lockedGroups || inv.groupVarNames[name]) {
+		return strongest(h.lineage.layers, name)
+	}
+	return node, err
+}
+
+func strongest(layers []layer, name string) (*tree.Node, error) {
+	for i := len(layers) - 1; i >= 0; i-- {
+		if layers[i].locked != nil {
+			return nil, layers[i].locked
+		}
+		if node := layers[i].get(name); node != nil {
+			return node, nil
+		}
+	}
+	return nil, nil
+}
