@@ -37,6 +37,9 @@ func open(_ context.Context, options map[string]string) (signer.Signer, error) {
 	}
 	// The client's own pauses would hold back "Vault is sealed" for four seconds.
 	config.MinRetryWait, config.MaxRetryWait = 200*time.Millisecond, 300*time.Millisecond
+	// With a timeout of its own, the client cancels a raw write before the answer can be read.
+	timeout := cmp.Or(config.Timeout, signer.DefaultTimeout)
+	config.Timeout = 0
 	address := cmp.Or(config.AgentAddress, config.Address)
 	client, err := api.NewClient(config)
 	if err != nil || !strings.Contains(address, "://") {
@@ -50,6 +53,7 @@ func open(_ context.Context, options map[string]string) (signer.Signer, error) {
 	client.SetToken(token)
 	return &mount{
 		client:  client,
+		timeout: timeout,
 		address: withoutPassword(address),
 		path:    cmp.Or(strings.Trim(options["mount"], "/"), "pki"),
 		role:    options["role"],

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math/big"
+	"net/http"
 	"path"
 	"slices"
 	"strings"
@@ -23,16 +24,22 @@ import (
 	"github.com/sanmint/sanmint/pkg/signer"
 )
 
-// inFlight hides the round trips of a batch without crowding a shared server.
-const inFlight = 4
+const (
+	// inFlight hides the round trips of a batch without crowding a shared server.
+	inFlight = 4
+	// transit is left off a lifetime, which Vault counts from when it gets to the request.
+	transit = time.Minute
+)
 
 // mount is a PKI secrets engine.
 type mount struct {
 	client       *api.Client
-	address      string // for messages
+	address      string        // for messages
+	timeout      time.Duration // for one request, with its answer
 	path         string
 	role, issuer string // optional
 	ca           atomic.Pointer[x509.Certificate]
+	clockAhead   atomic.Int64 // of Vault against ours, as a time.Duration
 }
 
 func (m *mount) issuerPath(rest string) string {
@@ -89,12 +96,18 @@ func (m *mount) sign(ctx context.Context, request *signer.Request) ([]byte, erro
 	if end := m.ca.Load().NotAfter; end.Before(notAfter) {
 		notAfter = end
 	}
+	// A ttl is subject to the limits of the role and the mount; not_after would pass over them.
+	ttl := time.Until(notAfter.Add(-time.Duration(m.clockAhead.Load()) - transit))
+	if ttl < time.Second {
+		return nil, fault.Errorf("%s would end on %s, which is past by Vault's clock", request.Name, pki.Date(notAfter)).
+			Hint("check both clocks, and that the CA of %s has not expired", m.path)
+	}
 	var signed struct {
 		Certificate string `json:"certificate"`
 	}
 	err := m.exchange(ctx, endpoint, map[string]any{
 		"csr":                  string(pki.EncodeRequest(request.CSR)),
-		"not_after":            notAfter.UTC().Format(time.RFC3339),
+		"ttl":                  int64(ttl / time.Second),
 		"exclude_cn_from_sans": true,
 		// The request carries its usages; without these, one that has none would get Vault's defaults.
 		"key_usage":     []string{},
@@ -175,14 +188,14 @@ func (m *mount) exchange(ctx context.Context, endpoint string, fields map[string
 
 // request writes the fields to an endpoint or, with none, reads it.
 func (m *mount) request(ctx context.Context, endpoint string, fields map[string]any) ([]byte, error) {
-	ctx, cancel := context.WithTimeout(ctx, cmp.Or(m.client.ClientTimeout(), signer.DefaultTimeout))
+	ctx, cancel := context.WithTimeout(ctx, m.timeout)
 	defer cancel()
 	var response *api.Response
 	var err error
 	if fields == nil {
 		response, err = m.client.Logical().ReadRawWithContext(ctx, endpoint)
 	} else {
-		body, _ := json.Marshal(fields) // strings and booleans always encode
+		body, _ := json.Marshal(fields) // plain values always encode
 		response, err = m.client.Logical().WriteRawWithContext(ctx, endpoint, body)
 	}
 	if response != nil {
@@ -190,6 +203,9 @@ func (m *mount) request(ctx context.Context, endpoint string, fields map[string]
 	}
 	if err != nil {
 		return nil, m.explain(endpoint, fields != nil, err)
+	}
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		m.clockAhead.Store(int64(time.Until(date)))
 	}
 	body, err := io.ReadAll(response.Body)
 	if err != nil {

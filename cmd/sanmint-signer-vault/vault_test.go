@@ -8,10 +8,13 @@ import (
 	"math/big"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/testkit"
 	"github.com/sanmint/sanmint/internal/testkit/signertest"
 	"github.com/sanmint/sanmint/internal/testkit/vaulttest"
@@ -27,6 +30,14 @@ func with(options ...string) signer.Config {
 		config.Options[name] = value
 	}
 	return config
+}
+
+// lateBody arrives after its headers.
+type lateBody struct{ io.ReadCloser }
+
+func (b lateBody) Read(p []byte) (int, error) {
+	time.Sleep(50 * time.Millisecond)
+	return b.ReadCloser.Read(p)
 }
 
 func TestRealVault(t *testing.T) {
@@ -47,13 +58,39 @@ func TestRealVault(t *testing.T) {
 		t.Setenv("VAULT_TOKEN", vault.Token(t, "pki/sign-verbatim/etcd"))
 		signertest.SignsAsAsked(t, signertest.Launch(t, with("role=etcd")), requests)
 	})
-	t.Run("a role's longest lifetime holds", func(t *testing.T) {
+	t.Run("the limits of the role and the mount hold", func(t *testing.T) {
 		vault.Write(t, "pki/roles/brief", map[string]any{"max_ttl": "48h"})
-		ders, err := signertest.Launch(t, with("role=brief")).Sign(t.Context(), requests[:1])
+		vault.MountCA(t, "tuned", "87000h")
+		vault.Write(t, "sys/mounts/tuned/tune", map[string]any{"max_lease_ttl": "48h"})
+		for _, option := range []string{"role=brief", "mount=tuned"} {
+			ders, err := signertest.Launch(t, with(option)).Sign(t.Context(), requests[:1])
+			testkit.Must(t, err)
+			cert, err := x509.ParseCertificate(ders[0])
+			testkit.Must(t, err)
+			if days := pki.Days(cert.NotBefore, cert.NotAfter); days != 2 {
+				t.Errorf("%s: the certificate lasts %d days, want 2", option, days)
+			}
+		}
+	})
+	t.Run("behind a proxy that is slow, and whose clock is ahead", func(t *testing.T) {
+		target, err := url.Parse(vault.Address)
+		testkit.Must(t, err)
+		proxy := httputil.NewSingleHostReverseProxy(target)
+		proxy.ModifyResponse = func(r *http.Response) error {
+			r.Header.Set("Date", time.Now().Add(24*time.Hour).UTC().Format(http.TimeFormat))
+			r.Body = lateBody{r.Body}
+			return nil
+		}
+		proxy.FlushInterval = -1
+		ahead := httptest.NewServer(proxy)
+		defer ahead.Close()
+		ders, err := signertest.Launch(t, with("address="+ahead.URL)).Sign(t.Context(), requests[:1])
 		testkit.Must(t, err)
 		cert, err := x509.ParseCertificate(ders[0])
 		testkit.Must(t, err)
-		t.Log(cert.NotAfter)
+		if days := pki.Days(cert.NotBefore, cert.NotAfter); days != 364 {
+			t.Errorf("asked a Vault that is a day ahead for %d days, want 364", days)
+		}
 	})
 	t.Run("ends with the CA", func(t *testing.T) {
 		vault.MountCA(t, "team/short", "240h")
@@ -121,7 +158,6 @@ func TestRealVault(t *testing.T) {
 	} {
 		t.Setenv("VAULT_TOKEN", c.token)
 		message := signertest.Failure(t, with(c.option))
-		t.Log(message)
 		if !strings.Contains(message, c.want) || c.token != "" && strings.Contains(message, c.token) {
 			t.Errorf("%s: want %q and no token in:\n%s", c.option, c.want, message)
 		}

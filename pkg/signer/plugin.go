@@ -214,6 +214,7 @@ func (p *Plugin) explain(ctx context.Context, method string, failure *status.Sta
 		return p.errorf("%s", printable(failure.Message()))
 	}
 	if !p.process.endsWithin(exitTime) {
+		p.process.kill()
 		return p.errorf("lost the connection during %s: %s%v", method, printable(failure.Message()), &p.said)
 	}
 	p.Close() // waits for the last of its output

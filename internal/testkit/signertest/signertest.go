@@ -115,7 +115,10 @@ func SignsAsAsked(tb testing.TB, s signer.Signer, requests []signer.Request) []*
 		certs[i], err = x509.ParseCertificate(answers[i])
 		testkit.Must(tb, err)
 		want := request.Spec.Template()
-		want.NotAfter = slices.MinFunc([]time.Time{want.NotAfter, ca.NotAfter}, time.Time.Compare)
+		end := slices.MinFunc([]time.Time{want.NotAfter, ca.NotAfter}, time.Time.Compare)
+		if early := end.Sub(certs[i].NotAfter); early < 0 || early > 2*time.Minute {
+			tb.Errorf("%s ends at %v, want %v", request.Name, certs[i].NotAfter, end)
+		}
 		if got, want := describe(certs[i]), describe(want); got != want {
 			tb.Errorf("%s:\n got %s\nwant %s", request.Name, got, want)
 		}
@@ -127,8 +130,8 @@ func SignsAsAsked(tb testing.TB, s signer.Signer, requests []signer.Request) []*
 }
 
 func describe(c *x509.Certificate) string {
-	return fmt.Sprintf("%q %v %v %v %v %v %v CA=%v until %v",
-		c.RawSubject, c.DNSNames, c.IPAddresses, c.EmailAddresses, c.URIs, c.KeyUsage, c.ExtKeyUsage, c.IsCA, c.NotAfter.UTC())
+	return fmt.Sprintf("%q %v %v %v %v %v %v CA=%v",
+		c.RawSubject, c.DNSNames, c.IPAddresses, c.EmailAddresses, c.URIs, c.KeyUsage, c.ExtKeyUsage, c.IsCA)
 }
 
 // Revokes fails the test unless the signer returns a CRL of its CA that lists exactly these certificates.
