@@ -49,7 +49,7 @@ func open(_ context.Context, options map[string]string) (signer.Signer, error) {
 	}
 	t := &token{session: session}
 	if t.Local, err = findCA(session, id, options["key"], options["cert"]); err != nil {
-		session.Close()
+		_ = session.Close()
 		return nil, err
 	}
 	return t, nil

@@ -68,7 +68,7 @@ func Launch(ctx context.Context, c Config) (*Plugin, error) {
 		err = p.call(ctx, "Open", openMessage{c.Options}, &empty{})
 	}
 	// The one connection is made, so the socket can go now, and a killed run leaves none behind.
-	os.RemoveAll(p.socketDir)
+	_ = os.RemoveAll(p.socketDir)
 	if err != nil {
 		p.Close()
 		return nil, err

@@ -37,7 +37,8 @@ func startProcess(cmd *exec.Cmd) (*process, error) {
 		return nil, err
 	}
 
-	guard := exec.Command("/bin/sh", "-c", "read -r _; kill -s KILL 0")
+	// A group that loses its parent while a member is stopped gets SIGHUP.
+	guard := exec.Command("/bin/sh", "-c", "trap '' HUP; read -r _; kill -s KILL 0")
 	guard.Stdin, guard.Env, guard.SysProcAttr = stdin, []string{}, &syscall.SysProcAttr{Setpgid: true}
 	group := 0
 	if guard.Start() == nil {
@@ -73,7 +74,7 @@ func startProcess(cmd *exec.Cmd) (*process, error) {
 
 func closeAll(files ...*os.File) {
 	for _, file := range files {
-		file.Close()
+		_ = file.Close()
 	}
 }
 

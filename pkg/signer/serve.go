@@ -38,7 +38,7 @@ func Serve(open func(ctx context.Context, options map[string]string) (Signer, er
 	})
 	if s.isOpen() {
 		if closer, ok := s.signer.(io.Closer); ok {
-			closer.Close()
+			_ = closer.Close()
 		}
 	}
 }
@@ -128,7 +128,7 @@ func (s *server) handleRevoke(ctx context.Context, in revokeMessage) (crlMessage
 }
 
 func method[In, Out any](s *server, name string, handle func(context.Context, In) (Out, error)) grpc.MethodDesc {
-	handler := func(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) { //nolint:revive // gRPC's signature
+	handler := func(_ any, ctx context.Context, receive func(any) error, _ grpc.UnaryServerInterceptor) (any, error) {
 		if s.isOpen() == (name == "Open") {
 			return nil, status.Error(codes.FailedPrecondition, "Open comes first, and once")
 		}

@@ -124,7 +124,7 @@ func (s *Spec) usageExtensions() []pkix.Extension {
 
 // MarshalKeyUsage returns the value of a keyUsage extension.
 func MarshalKeyUsage(usage x509.KeyUsage) []byte {
-	mask := uint(usage) //nolint:gosec // nine flags, never negative
+	mask := uint(usage)
 	flags := asn1.BitString{BitLength: bits.Len(mask), Bytes: make([]byte, (bits.Len(mask)+7)/8)}
 	for bit := range flags.BitLength {
 		if mask&(1<<bit) != 0 {
