@@ -3,7 +3,6 @@ package opensslconf_test
 import (
 	"crypto/x509"
 	"flag"
-	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -15,14 +14,14 @@ import (
 // openssl is one real OpenSSL, with a directory that holds key.pem.
 type openssl struct {
 	*testing.T
-	path, dir string
+	version, path, dir string
 }
 
 func eachOpenSSL(t *testing.T, test func(o openssl)) {
 	t.Helper()
 	for _, version := range testkit.OpenSSLVersions {
 		t.Run(version, func(t *testing.T) {
-			o := openssl{t, testkit.Program(t, "openssl-"+version), t.TempDir()}
+			o := openssl{t, version, testkit.Program(t, "openssl-"+version), t.TempDir()}
 			o.run("genpkey", "-algorithm", "EC", "-pkeyopt", "ec_paramgen_curve:P-256", "-out", "key.pem")
 			test(o)
 		})
@@ -34,18 +33,21 @@ func (o openssl) run(args ...string) string {
 	return testkit.Run(o.T, o.dir, append([]string{o.path}, args...)...)
 }
 
-// request returns what openssl req makes of a configuration, or its complaint.
-func (o openssl) request(conf []byte, args ...string) (*x509.CertificateRequest, string) {
+// req runs openssl req on a configuration. What it makes is on standard output, in DER.
+func (o openssl) req(conf string, args ...string) testkit.Result {
 	o.Helper()
-	path := testkit.WriteFile(o.T, o.dir, "openssl.conf", string(conf))
-	args = append([]string{o.path, "req", "-new", "-key", "key.pem", "-config", filepath.Base(path), "-outform", "DER"}, args...)
-	result := testkit.Try(o.T, o.dir, args...)
-	if result.Code != 0 {
-		return nil, result.Stderr
-	}
+	path := testkit.WriteFile(o.T, o.dir, "openssl.conf", conf)
+	return testkit.Try(o.T, o.dir, append([]string{o.path, "req", "-new", "-key", "key.pem", "-config", path, "-outform", "DER"}, args...)...)
+}
+
+// request returns what openssl req makes of a configuration that it must accept.
+func (o openssl) request(t *rapid.T, conf []byte, args ...string) *x509.CertificateRequest {
+	result := o.req(string(conf), args...)
 	request, err := x509.ParseCertificateRequest([]byte(result.Stdout))
-	testkit.Must(o.T, err)
-	return request, ""
+	if err != nil {
+		t.Fatalf("%v\n%s\n%s", err, result.Stderr, conf)
+	}
+	return request
 }
 
 // check runs a property on a fixed seed, unless the command line asks for another.

@@ -44,10 +44,7 @@ func TestOpenSSLReadsBackWhatIsRendered(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			request, complaint := o.request(conf)
-			if request == nil {
-				t.Fatalf("%s\n%s", complaint, conf)
-			}
+			request := o.request(t, conf)
 			got := sans.Join(sans.FromX509(request.DNSNames, request.IPAddresses))
 			if request.Subject.CommonName != config.CommonName ||
 				!slices.Equal(request.Subject.Organization, config.Organization) ||
