@@ -176,16 +176,14 @@ func (e *encoder) encodeExtensions() error {
 	}
 	entries = append(entries, added.Entries...)
 	identified := false
-	var last []*Entry // authorityKeyIdentifier may repeat subjectKeyIdentifier, wherever that stands
 	for _, entry := range entries {
-		if entry.Key == "authorityKeyIdentifier" {
-			last = append(last, entry)
-			continue
+		// Once ahead of its turn, because an authorityKeyIdentifier above it may have to repeat it.
+		if entry.Key == "subjectKeyIdentifier" || entry.Key == oidSubjectKeyID {
+			identified = true
+			errs.Add(e.addExtension(entry))
 		}
-		errs.Add(e.addExtension(entry))
-		identified = identified || entry.Key == "subjectKeyIdentifier" || entry.Key == oidSubjectKeyID
 	}
-	for _, entry := range last {
+	for _, entry := range entries {
 		errs.Add(e.addExtension(entry))
 	}
 	// RFC 5280 asks it of a CA. OpenSSL 3.0 adds it too; 4.0 leaves that to the file.
