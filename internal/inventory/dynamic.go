@@ -89,7 +89,7 @@ func (l *loader) readListedGroup(entry *tree.Node) (hostNames []string, err erro
 		return l.addHosts(g, []string{name.Text}, "", name)
 	})
 	if err == nil && vars != nil {
-		err = g.setAll(vars)
+		err = l.setGroupVars(g, vars)
 	}
 	if err != nil {
 		return nil, err

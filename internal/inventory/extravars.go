@@ -26,7 +26,7 @@ func (l *loader) readExtraVars(context.Context) error {
 		if err != nil {
 			return err
 		}
-		indexInto(l.extraVars, vars)
+		l.indexInto(l.extraVars, vars)
 	}
 	return nil
 }

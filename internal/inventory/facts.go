@@ -43,7 +43,7 @@ func (l *loader) readFacts(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			h.layers = append(h.layers, layer{vars: facts})
+			h.layers, h.hasFacts = append(h.layers, layer{vars: facts}), true
 		}
 		if err := ctx.Err(); err != nil {
 			return err

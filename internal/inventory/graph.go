@@ -8,6 +8,7 @@ import (
 
 	"github.com/sanmint/sanmint/internal/inventory/hostspec"
 	"github.com/sanmint/sanmint/internal/inventory/tree"
+	"github.com/sanmint/sanmint/internal/inventory/vault"
 )
 
 const (
@@ -20,12 +21,13 @@ const (
 )
 
 type host struct {
-	name    string
-	file    *tree.File
-	line    int32
-	groups  []*group // those that list it
-	layers  []layer  // its own variables, weakest first
-	lineage *lineage
+	name     string
+	file     *tree.File
+	line     int32
+	hasFacts bool
+	groups   []*group // those that list it
+	layers   []layer  // its own variables, weakest first
+	lineage  *lineage
 }
 
 type group struct {
@@ -42,7 +44,8 @@ type group struct {
 }
 
 func newInventory() *Inventory {
-	inv := &Inventory{hostsByName: map[string]*host{}, groupsByName: map[string]*group{}}
+	inv := &Inventory{hostsByName: map[string]*host{}, groupsByName: map[string]*group{}, replacedVars: map[string]bool{}}
+	inv.decrypt = func(envelope string) ([]byte, error) { return vault.Decrypt([]byte(envelope), nil) }
 	inv.newGroup(allGroup).adopt(inv.newGroup(ungroupedGroup), nil)
 	return inv
 }
@@ -87,7 +90,7 @@ func (g *group) addChild(child *group, at *tree.Node) error {
 	return nil
 }
 
-func (g *group) set(variable *tree.Node) error {
+func (inv *Inventory) setGroupVar(g *group, variable *tree.Node) error {
 	if variable.OddKey {
 		return nil // no template can name it
 	}
@@ -102,13 +105,20 @@ func (g *group) set(variable *tree.Node) error {
 	if g.inline == nil {
 		g.inline = map[string]*tree.Node{}
 	}
-	g.inline[variable.Key] = variable
+	inv.define(g.inline, variable)
 	return nil
 }
 
-func (g *group) setAll(vars *tree.Node) error {
+func (inv *Inventory) define(vars map[string]*tree.Node, variable *tree.Node) {
+	if vars[variable.Key] != nil {
+		inv.replacedVars[variable.Key] = true
+	}
+	vars[variable.Key] = variable
+}
+
+func (inv *Inventory) setGroupVars(g *group, vars *tree.Node) error {
 	for i := range vars.Children {
-		if err := g.set(&vars.Children[i]); err != nil {
+		if err := inv.setGroupVar(g, &vars.Children[i]); err != nil {
 			return err
 		}
 	}
@@ -167,7 +177,7 @@ func (inv *Inventory) setHostVars(name string, vars *tree.Node) error {
 	}
 	if namesake := inv.groupsByName[name]; namesake != nil {
 		inv.warnf("%s: %q is both a host and a group; as in Ansible, these variables go to the group", vars.Source(), name)
-		return namesake.setAll(vars)
+		return inv.setGroupVars(namesake, vars)
 	}
 	h := inv.hostsByName[name]
 	h.layers = append(h.layers, layer{vars: vars})

@@ -160,7 +160,7 @@ func (r *iniReader) readVariable(line string) error {
 		variable.Refuse("is followed by a comment, which in a :vars section Ansible takes as part of the value",
 			"move the comment to a line of its own")
 	}
-	return r.group.set(&variable)
+	return r.setGroupVar(r.group, &variable)
 }
 
 func hasTrailingComment(text string) bool {

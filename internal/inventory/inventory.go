@@ -35,6 +35,7 @@ type Inventory struct {
 	groupVarNames map[string]bool // every name that some group sets
 	lockedGroups  bool            // some group has a locked file
 	mergesHashes  bool            // hash_behaviour = merge
+	replacedVars  map[string]bool // names that one group, or the extra variables, defined twice
 	resolved      bool            // Ansible has rendered the values already
 
 	decrypt func(envelope string) ([]byte, error)

@@ -99,6 +99,17 @@ func newLineage(direct []*group) *lineage {
 
 // definition returns the strongest definition of a variable, or nil.
 func (inv *Inventory) definition(h *host, name string) (*tree.Node, error) {
+	node, err := inv.strongestDefinition(h, name)
+	if inv.mergesHashes && node != nil && node.Kind == tree.Map && inv.isRedefined(h, name, node) {
+		refused := *node
+		refused.Refuse("is a mapping with several definitions, which hash_behaviour = merge combines and sanmint does not",
+			"define it once; or "+collectionHint)
+		return &refused, nil
+	}
+	return node, err
+}
+
+func (inv *Inventory) strongestDefinition(h *host, name string) (*tree.Node, error) {
 	if node := inv.extraVars[name]; node != nil {
 		return node, nil
 	}
@@ -119,4 +130,13 @@ func strongest(layers []layer, name string) (*tree.Node, error) {
 		}
 	}
 	return nil, nil
+}
+
+// isRedefined reports whether a weaker definition may also be a mapping. A group keeps only the last of its inline
+// definitions, so those that were replaced are remembered apart.
+func (inv *Inventory) isRedefined(h *host, name string, winner *tree.Node) bool {
+	return inv.replacedVars[name] || slices.ContainsFunc(slices.Concat(h.layers, h.lineage.layers), func(l layer) bool {
+		other := l.get(name)
+		return l.locked != nil || other != nil && other != winner && other.Kind == tree.Map
+	})
 }

@@ -29,7 +29,6 @@ type loader struct {
 	*Inventory
 	settings
 	options     Options
-	password    func() ([]byte, error)
 	varsDirs    []string // where group_vars and host_vars may be
 	sourcesRead []string
 }
@@ -46,7 +45,7 @@ func newLoader(ctx context.Context, o Options) (*loader, error) {
 			return nil, err
 		}
 	}
-	l := &loader{Inventory: newInventory(), settings: s, options: o, password: password}
+	l := &loader{Inventory: newInventory(), settings: s, options: o}
 	l.mergesHashes = s.mergeHashes
 	l.decrypt = func(envelope string) ([]byte, error) {
 		secret, err := password()

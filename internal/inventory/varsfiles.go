@@ -28,7 +28,7 @@ func (l *loader) readVarsDirs(ctx context.Context) error {
 				return err
 			}
 			for i := range layers {
-				layers[i].index = indexInto(map[string]*tree.Node{}, layers[i].vars)
+				layers[i].index = l.indexInto(map[string]*tree.Node{}, layers[i].vars)
 			}
 			g.files = append(g.files, layers)
 		}
@@ -47,10 +47,10 @@ func (l *loader) readVarsDirs(ctx context.Context) error {
 	return nil
 }
 
-func indexInto(index map[string]*tree.Node, vars *tree.Node) map[string]*tree.Node {
+func (l *loader) indexInto(index map[string]*tree.Node, vars *tree.Node) map[string]*tree.Node {
 	for i := 0; vars != nil && i < len(vars.Children); i++ {
 		if variable := &vars.Children[i]; !variable.OddKey {
-			index[variable.Key] = variable
+			l.define(index, variable)
 		}
 	}
 	return index

@@ -75,7 +75,7 @@ func (l *loader) readYAMLSection(g *group, section *tree.Node, depth int) error 
 		var err error
 		switch entry := &entries[i]; section.Key {
 		case "vars":
-			err = g.set(entry)
+			err = l.setGroupVar(g, entry)
 		case "hosts":
 			err = l.readYAMLHost(g, entry)
 		default:

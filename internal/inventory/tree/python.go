@@ -186,7 +186,7 @@ func (r *literalReader) strings() (Node, bool) {
 		}
 		known := true
 		if !strings.Contains(prefix, "r") {
-			body, known = Unescape(body)
+			body, known = unescape(body)
 		}
 		r.exotic = r.exotic || !known || strings.Contains(prefix, "b")
 		joined.WriteString(body)
@@ -210,8 +210,8 @@ func cutQuoted(text string) (body, rest string, closed bool) {
 	return "", "", false
 }
 
-// Unescape applies Python's backslash escapes. It reports false for a malformed one and for \N{name}.
-func Unescape(text string) (string, bool) {
+// unescape applies Python's backslash escapes. It reports false for a malformed one and for \N{name}.
+func unescape(text string) (string, bool) {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, `\`)
