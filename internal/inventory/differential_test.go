@@ -63,7 +63,7 @@ type plan struct {
 func (g generator) inventory(dir string) (question, map[string]string) {
 	p := plan{
 		generator: g,
-		groups:    append(g.some(5, []string{"alpha", "Beta", "kube-master", "k8s_cluster", "z9", "eu.west"}), "etcd"),
+		groups:    append(g.some(5, []string{"alpha", "Beta", "kube-lb", "k8s_cluster", "z9", "eu.west"}), "etcd"),
 		hosts: append(g.some(3, []string{
 			"db.example.com", "web[08:10:2]", "n[a:b]", "r[1:1]c[9:10]", "h2:2222", "192.0.2.7", "192.0.2.[1:2]:22", "2001:db8::7", "[2001:db8::8]:23", "x_[:1]",
 		}), "h1"),

@@ -51,7 +51,7 @@ func Load(ctx context.Context, o Options) (*Inventory, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, step := range []func(context.Context) error{l.readExtraVars, l.readSources, l.readVarsDirs, l.readFacts} {
+	for _, step := range []func(context.Context) error{l.readExtraVars, l.readSources, l.addKubesprayGroups, l.readVarsDirs, l.readFacts} {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

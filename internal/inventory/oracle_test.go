@@ -41,7 +41,7 @@ type rendered struct {
 }
 
 // askAnsible puts the questions to each version of Ansible, in one process a version, and checks their answers.
-func askAnsible(t *testing.T, questions []question, check func(t *testing.T, i int, a answer), env ...string) {
+func askAnsible(t *testing.T, questions []question, check func(t *testing.T, i int, a answer)) {
 	t.Helper()
 	var input strings.Builder
 	for _, q := range questions {
@@ -52,7 +52,7 @@ func askAnsible(t *testing.T, questions []question, check func(t *testing.T, i i
 			t.Parallel()
 			output := testkit.Command{
 				Args:  []string{ansiblePython(t, version), "testdata/oracle.py"},
-				Env:   slices.Concat(addressFilterEnv(t), []string{"ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true"}, env),
+				Env:   append(addressFilterEnv(t), "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED=true"),
 				Stdin: input.String(),
 			}.Run(t)
 			answers := json.NewDecoder(strings.NewReader(output.Stdout))

@@ -33,7 +33,7 @@ type Env struct {
 	// Positions, if set, gives the place of each entry of a list that it knows to be distinct strings, and else nil.
 	// It keeps "inventory_hostname in groups.all" from costing a pass over the group for every host.
 	Positions func(list []any) map[string]int
-	steps  int
+	steps     int
 }
 
 func (e *Env) positions(value any) map[string]int {
