@@ -47,6 +47,7 @@ func loadLarge(b *testing.B, path string) (*inventory.Inventory, time.Duration) 
 
 func eachFormat(b *testing.B, run func(b *testing.B, format string)) {
 	b.Helper()
+	b.Helper()
 	for _, format := range []string{"ini", "yml", "json"} {
 		b.Run(format, func(b *testing.B) { run(b, format) })
 	}
@@ -55,6 +56,7 @@ func eachFormat(b *testing.B, run func(b *testing.B, format string)) {
 // BenchmarkAgainstAnsible loads 10,000 hosts, and compares that with one ansible-inventory --list of each version.
 func BenchmarkAgainstAnsible(b *testing.B) {
 	eachFormat(b, func(b *testing.B, format string) {
+		b.Helper()
 		path := writeLarge(b, format, 10_000)
 		for b.Loop() {
 			loadLarge(b, path)
@@ -78,6 +80,7 @@ func liveHeap() float64 {
 // BenchmarkScaling compares 200,000 hosts with 20,000.
 func BenchmarkScaling(b *testing.B) {
 	eachFormat(b, func(b *testing.B, format string) {
+		b.Helper()
 		paths := []string{writeLarge(b, format, 20_000), writeLarge(b, format, 200_000)}
 		var seconds, kept [2]float64
 		for b.Loop() {

@@ -33,6 +33,7 @@ func TestRandomInventoriesEqualAnsible(t *testing.T) {
 		}
 	}
 	askAnsible(t, questions, func(t *testing.T, i int, a answer) {
+		t.Helper()
 		if err := compare(t, questions[i], a); err != nil {
 			for _, name := range slices.Sorted(maps.Keys(contents[i])) {
 				t.Logf("%s:\n%s", name, contents[i][name])
@@ -71,7 +72,8 @@ func (g generator) inventory(dir string) (question, map[string]string) {
 	files := map[string]string{}
 	q := question{Variables: []string{"a", "b", "c", "name", "sans", "ansible_port", "inventory_hostname_short"}}
 	for i := range 1 + g.IntN(2) {
-		sub, name, content := g.pick("one", "one", "two"), fmt.Sprint("hosts", i), ""
+		var content string
+		sub, name := g.pick("one", "one", "two"), fmt.Sprint("hosts", i)
 		asDirectory := g.chance(20)
 		if asDirectory {
 			sub = fmt.Sprint("dir", i)

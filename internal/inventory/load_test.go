@@ -17,15 +17,14 @@ import (
 )
 
 // loadFiles writes files as writeTree does, and loads the first.
-func loadFiles(t *testing.T, options inventory.Options, files ...string) (*inventory.Inventory, error) {
+func loadFiles(t *testing.T, files ...string) (*inventory.Inventory, error) {
 	t.Helper()
-	options.Sources = []string{filepath.Join(writeTree(t, files...), files[0])}
-	return inventory.Load(t.Context(), options)
+	return inventory.Load(t.Context(), inventory.Options{Sources: []string{filepath.Join(writeTree(t, files...), files[0])}})
 }
 
 func mustLoad(t *testing.T, files ...string) *inventory.Inventory {
 	t.Helper()
-	inv, err := loadFiles(t, inventory.Options{}, files...)
+	inv, err := loadFiles(t, files...)
 	testkit.Must(t, err)
 	return inv
 }
@@ -117,11 +116,11 @@ func TestMalformedFilesAreRefusedWithTheirLine(t *testing.T) {
 		{"h.yml", "a0: &a0 [x]\n" + repeated(40, func(i int) string { return fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i) }), "aliases expand"},
 	} {
 		t.Run(c.want, func(t *testing.T) {
-			_, err := loadFiles(t, inventory.Options{}, c.file, c.content)
+			_, err := loadFiles(t, c.file, c.content)
 			wantError(t, err, c.want)
 		})
 	}
-	_, err := loadFiles(t, inventory.Options{}, "hosts", "a\n", "group_vars/all", "ip=192.0.2.1\n")
+	_, err := loadFiles(t, "hosts", "a\n", "group_vars/all", "ip=192.0.2.1\n")
 	wantError(t, err, "group_vars/all:1: expected a mapping of variables")
 }
 
@@ -311,7 +310,7 @@ func TestSettingsThatChangeValues(t *testing.T) {
 	wantValue(t, inv, "a", "ip", int64(1))
 
 	t.Setenv("ANSIBLE_PRECEDENCE", "groups_inventory,all_inventory")
-	_, err := loadFiles(t, inventory.Options{}, "h.ini", "a\n")
+	_, err := loadFiles(t, "h.ini", "a\n")
 	wantError(t, err, "ANSIBLE_PRECEDENCE", "precedence is changed")
 }
 

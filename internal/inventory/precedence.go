@@ -121,11 +121,11 @@ func (inv *Inventory) strongestDefinition(h *host, name string) (*tree.Node, err
 }
 
 func strongest(layers []layer, name string) (*tree.Node, error) {
-	for i := len(layers) - 1; i >= 0; i-- {
-		if layers[i].locked != nil {
-			return nil, layers[i].locked
+	for _, l := range slices.Backward(layers) {
+		if l.locked != nil {
+			return nil, l.locked
 		}
-		if node := layers[i].get(name); node != nil {
+		if node := l.get(name); node != nil {
 			return node, nil
 		}
 	}

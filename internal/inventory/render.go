@@ -3,6 +3,7 @@ package inventory
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/sanmint/sanmint/internal/fault"
@@ -176,11 +177,9 @@ func isData(value any) bool {
 }
 
 func (r *renderer) enter(h *host, node *tree.Node) error {
-	for _, active := range r.active {
-		if active == (activeTemplate{h, node}) {
-			return &placedError{node, fault.Errorf("refers to itself").
-				Hint("a template cannot see the value that its own definition replaces: use two names")}
-		}
+	if slices.Contains(r.active, activeTemplate{h, node}) {
+		return &placedError{node, fault.Errorf("refers to itself").
+			Hint("a template cannot see the value that its own definition replaces: use two names")}
 	}
 	if len(r.active) == maxReferenceDepth {
 		return &placedError{node, fmt.Errorf("is more than the limit of %d references away", maxReferenceDepth)}

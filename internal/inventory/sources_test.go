@@ -17,6 +17,7 @@ import (
 func compareAll(t *testing.T, questions []question) {
 	t.Helper()
 	askAnsible(t, questions, func(t *testing.T, i int, a answer) {
+		t.Helper()
 		if err := compare(t, questions[i], a); err != nil {
 			t.Errorf("%s: %v", questions[i].Sources, err)
 		}
@@ -74,6 +75,7 @@ func TestRandomScalars(t *testing.T) {
 	dir := writeTree(t, "ini/hosts", ini, "yaml/hosts", "yaml\n", "yaml/group_vars/all", yaml)
 	questions := []question{{Sources: []string{dir + "/ini/hosts"}, Variables: names}, {Sources: []string{dir + "/yaml/hosts"}, Variables: names}}
 	askAnsible(t, questions, func(t *testing.T, i int, a answer) {
+		t.Helper()
 		inv, err := questions[i].load(t)
 		if err != nil || a.Error != "" {
 			t.Fatal(err, a.Error)

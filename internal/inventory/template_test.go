@@ -41,6 +41,7 @@ func TestTemplatesEqualAnsible(t *testing.T) {
 	inv, err := q.load(t)
 	testkit.Must(t, err)
 	askAnsible(t, []question{q}, func(t *testing.T, _ int, a answer) {
+		t.Helper()
 		for i, name := range q.Variables {
 			refusal, difference := compareValue(inv, a, templateHost, name)
 			outcome := "="
@@ -82,6 +83,7 @@ func TestRandomTemplates(t *testing.T) {
 	inv, err = q.load(t)
 	testkit.Must(t, err)
 	askAnsible(t, []question{q}, func(t *testing.T, _ int, a answer) {
+		t.Helper()
 		for i, name := range q.Variables {
 			if err := errors.Join(compareValue(inv, a, templateHost, name)); err != nil {
 				t.Errorf("%q: %v", accepted[i], err)

@@ -16,23 +16,26 @@ type pattern struct {
 
 // compile prepares source for one use on text.
 func (s *state) compile(source, text string) (pattern, error) {
-	const longest = 1000
+	const longest, stepsToCompile = 1000, 200
 	if err := cmp.Or(checkASCII("a regular expression", source+text), s.Spend((1+len(source))*(1+len(text))/bytesPerStep)); err != nil {
 		return pattern{}, err
 	}
-	if known, ok := s.template.patterns.Load(source); ok && !strings.Contains(text, "\n") {
-		return known.(pattern), nil
+	if strings.Contains(text, "\n") {
+		return pattern{}, unsupported("a regular expression on text with a line end")
+	}
+	if known, ok := s.patterns[source]; ok {
+		return known, nil
 	}
 	tree, err := syntax.Parse(source, syntax.Perl)
-	if err != nil || len(source) > longest || strings.Contains(text, "\n") || !isPortable(source) || repeatsEmpty(tree) {
+	if err != nil || len(source) > longest || !isPortable(source) || repeatsEmpty(tree) {
 		return pattern{}, unsupported("this regular expression, which Python may read differently")
 	}
 	compiled, err := regexp.Compile(source)
-	if err == nil {
-		s.template.patterns.Store(source, pattern{compiled, tree})
-		err = s.Spend(longest)
+	if s.patterns == nil {
+		s.patterns = map[string]pattern{}
 	}
-	return pattern{compiled, tree}, err
+	s.patterns[source] = pattern{compiled, tree}
+	return s.patterns[source], cmp.Or(err, s.Spend(stepsToCompile))
 }
 
 // isPortable rules out the syntax that only one of the two has, or that they read differently.
@@ -41,7 +44,7 @@ func isPortable(source string) bool {
 	for i := 0; i < len(source); i++ {
 		switch rest := source[i:]; {
 		case rest[0] == '\\':
-			if i++; i < len(source) && (isName("_"+rest[1:2]) && !strings.Contains("dDwWsSbA", rest[1:2])) {
+			if i++; i < len(source) && (isName("_"+rest[1:2]) && !strings.ContainsAny(rest[1:2], "dDwWsSbA")) {
 				return false
 			}
 		case strings.HasPrefix(rest, "[:") && strings.Contains(rest[2:], ":]"), strings.HasPrefix(rest, "{,"), strings.HasPrefix(rest, "{0") && len(rest) > 2 && isName("_"+rest[2:3]):

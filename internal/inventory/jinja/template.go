@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/sanmint/sanmint/internal/inventory/tree"
 )
@@ -34,6 +33,7 @@ type Env struct {
 	// It keeps "inventory_hostname in groups.all" from costing a pass over the group for every host.
 	Positions func(list []any) map[string]int
 	steps     int
+	patterns  map[string]pattern // compiled, by source
 }
 
 func (e *Env) positions(value any) map[string]int {
@@ -57,10 +57,9 @@ type Scope func(name string) (any, error)
 // state is one evaluation.
 type state struct {
 	*Env
-	template *Template
-	scope    Scope
-	locals   map[string]any
-	output   []any
+	scope  Scope
+	locals map[string]any
+	output []any
 }
 
 type (
@@ -71,8 +70,7 @@ type (
 // Template is a parsed template. It is safe for concurrent use.
 type Template struct {
 	body     statement
-	newlines int      // at the end of the source
-	patterns sync.Map // the regular expressions that it has used, by source
+	newlines int // at the end of the source
 }
 
 // IsTemplate reports whether Ansible would render text.
@@ -111,7 +109,7 @@ func trailingNewlines(text string) int { return len(text) - len(strings.TrimRigh
 // Evaluate renders the template. The result is Undefined if it prints something undefined, which default() in another
 // template may then replace. Other uses of what is undefined are errors, since there Ansible's versions part ways.
 func (t *Template) Evaluate(env *Env, scope Scope) (any, error) {
-	s := &state{Env: env, template: t, scope: scope}
+	s := &state{Env: env, scope: scope}
 	err := t.body(s)
 	if printed, ok := errors.AsType[printedUndefined](err); ok {
 		return printed.Undefined, nil

@@ -61,7 +61,7 @@ func (c Command) Output(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot run %s: %w", name, err)
 	}
-	context.AfterFunc(ctx, func() { pipe.Close() })
+	context.AfterFunc(ctx, func() { _ = pipe.Close() })
 	output, readErr := textfile.ReadBytes(pipe, "the output of "+name, c.Limit)
 	if readErr != nil {
 		stop()

@@ -1,4 +1,4 @@
-# ruff: noqa: INP001  # a script that the Go tests run, not a package
+# ruff: noqa: INP001, CPY001  # a script that Go tests run; LICENSE covers it
 """Answer questions about inventories with real Ansible.
 
 Standard input has one JSON question a line, and standard output one answer a line.

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -176,7 +177,7 @@ func (r *literalReader) strings() (Node, bool) {
 	for {
 		start := strings.IndexAny(r.rest[:min(len(r.rest), 3)], `'"`)
 		prefix := strings.ToLower(r.rest[:max(start, 0)])
-		if start < 0 || !strings.Contains(" r u b br rb ", " "+prefix+" ") && prefix != "" {
+		if start < 0 || !slices.Contains([]string{"", "r", "u", "b", "br", "rb"}, prefix) {
 			node.Text = joined.String()
 			return node, node.Kind == String
 		}
