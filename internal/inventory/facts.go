@@ -65,6 +65,9 @@ func readFactsFile(path string) (*tree.Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	if result := facts.Get("ansible_facts"); result != nil && facts.Get("changed") != nil {
+		facts = result // ansible -m setup --tree wrote it
+	}
 	if facts.Kind != tree.Map {
 		return nil, facts.Errorf("expected a mapping of facts, and found %s", facts.Kind)
 	}

@@ -178,7 +178,7 @@ func (r *iniReader) readHost(line string) (err error) {
 	spec := r.words[0]
 	if spec == "---" || strings.HasSuffix(spec, ":") {
 		return r.at.Errorf("%s is not a host", r.at.File.Quote(spec)).
-			Hint("if this file is YAML, give it a name that ends in .yml")
+			Hint("this file starts as INI, and this line looks like YAML")
 	}
 	variables := make([]tree.Node, len(r.words)-1)
 	for i, word := range r.words[1:] {

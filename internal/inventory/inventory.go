@@ -32,11 +32,12 @@ type Inventory struct {
 	mentions     int
 
 	extraVars     map[string]*tree.Node
-	groupVarNames map[string]bool // every name that some group sets
-	lockedGroups  bool            // some group has a locked file
-	mergesHashes  bool            // hash_behaviour = merge
-	replacedVars  map[string]bool // names that one group, or the extra variables, defined twice
-	resolved      bool            // Ansible has rendered the values already
+	groupVarNames map[string]bool       // every name that some group sets
+	miscased      map[string]*tree.Node // variables with capitals in their names, by their lower case
+	lockedGroups  bool                  // some group has a locked file
+	mergesHashes  bool                  // hash_behaviour = merge
+	replacedVars  map[string]bool       // names that one group, or the extra variables, defined twice
+	resolved      bool                  // Ansible has rendered the values already
 
 	decrypt func(envelope string) ([]byte, error)
 	cache   renderCache
@@ -56,6 +57,7 @@ func Load(ctx context.Context, o Options) (*Inventory, error) {
 			return nil, err
 		}
 	}
+	l.findMiscased()
 	return l.Inventory, l.rankGroups()
 }
 
@@ -130,7 +132,7 @@ func (inv *Inventory) Group(name string) (hosts []string, exists bool) {
 	return hostNames(g.members()), true
 }
 
-// Warnings returns what Load and Select passed over.
+// Warnings returns what Load, Select and Lookup have passed over so far.
 func (inv *Inventory) Warnings() []string {
 	inv.mutex.Lock()
 	defer inv.mutex.Unlock()

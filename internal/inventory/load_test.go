@@ -82,7 +82,8 @@ func TestMalformedFilesAreRefusedWithTheirLine(t *testing.T) {
 		{"h.ini", "[etcd:children]\na ip=1\n", "h.ini:2: expected a group's name"},
 		{"h.ini", "[all:vars]\nhost1\n", "h.ini:2: expected key=value"},
 		{"h.ini", "[a]\n[a:vars]\nansible_group_priority=high\n", "h.ini:3: ansible_group_priority"},
-		{"h.ini", "all:\n  hosts:\n", "h.ini:1: \"all:\" is not a host"},
+		{"h.ini", "[etcd]\nall:\n", "h.ini:2: \"all:\" is not a host"},
+		{"h.yml", "all:\n  vars:\n    a:\u00a01\n    b: 2\n", "line 3 has a no-break space"},
 		{"h.ini", "a\nb name=caf\xe9\n", "h.ini:2: this line is not UTF-8"},
 		{"h.ini", "h[3:1]\n", "runs backwards"},
 		{"h.ini", "h[01:100]\n", "differ in length"},
@@ -104,7 +105,7 @@ func TestMalformedFilesAreRefusedWithTheirLine(t *testing.T) {
 		{"h.yml", "a:\n---\nb:\n", "h.yml:2: a second YAML document"},
 		{"h.yml", "a: &a\n  children:\n    b: *a\n", "h.yml:3: the alias"},
 		{"h.yml", "host1 ip=1\n", "if this file is INI"},
-		{"h.json", "{\"etcd\": {\n\"hosts\": [\"a\",\n", "not valid"},
+		{"h.json", "{\"etcd\": {\n\"hosts\": [\"a\",\n", "h.json:3: not valid JSON"},
 		{"h.json", "{\"etcd\": {\"hosts\": [\"a\",\n1]}}", "h.json:2: group \"etcd\": expected a name"},
 		{"h.py", "#!/usr/bin/env python3\n", "chmod +x"},
 
@@ -126,11 +127,13 @@ func TestMalformedFilesAreRefusedWithTheirLine(t *testing.T) {
 
 func TestWhatAnsibleSkipsIsReported(t *testing.T) {
 	inv := mustLoad(t, "h.yml", "x-base: &base {a: [1]}\nall:\n  note: text\n  hosts: {a: }\n  hosts: {b: *base}\n",
-		"group_vars/all.yml", "v: 1\n", "group_vars/all.yaml", "v: 2\n")
+		"group_vars/all.yml", "v: 1\nAccess_IP: x\n", "group_vars/all.yaml", "v: 2\n")
 	wantNames(t, inv.Hosts(), "b")
 	wantValue(t, inv, "b", "v", int64(1))
+	wantValue(t, inv, "b", "access_ip", nil)
 	testkit.Contains(t, strings.Join(inv.Warnings(), "\n"),
-		`h.yml:3: "note" is not one of`, `h.yml:5: the key "hosts" is repeated`, "all.yaml: as in Ansible, it is not read")
+		`h.yml:3: "note" is not one of`, `h.yml:5: the key "hosts" is repeated`, "all.yaml: as in Ansible, it is not read",
+		"all.yml:2: Access_IP is not read as access_ip")
 }
 
 func TestValuesKeepTheirPlace(t *testing.T) {
@@ -231,6 +234,7 @@ func TestStandardInput(t *testing.T) {
 		"etcd:\n  hosts:\n    b: {ip: 192.0.2.1}\n    a:\n",
 		`{"etcd": {"hosts": {"b": {"ip": "192.0.2.1"}, "a": null}}}`,
 		`{"etcd": {"hosts": ["b", "a"]}, "_meta": {"hostvars": {"b": {"ip": {"__ansible_unsafe": "192.0.2.1"}}}}}`,
+		`{"etcd": {"hosts": ["b", "a",], "vars": {"ip": "192.0.2.1"},},}`,
 		`{"etcd": {"children": ["x"], "vars": {"ip": "192.0.2.1"}}, "x": ["b", "a"]}`,
 	} {
 		inv, err := inventory.Load(t.Context(), inventory.Options{Sources: []string{"-"}, Stdin: strings.NewReader(content)})

@@ -26,6 +26,9 @@ func (inv *Inventory) Lookup(host, variable string) (v Value, set bool, err erro
 	name, path, _ := strings.Cut(variable, ".")
 	node, err := inv.definition(h, name)
 	if node == nil {
+		if near := inv.miscased[name]; near != nil {
+			inv.warnf("%s: %s is not read as %s: as in Ansible, letter case matters", near.Source(), near.Key, name)
+		}
 		return Value{}, false, err
 	}
 	unsafe := false

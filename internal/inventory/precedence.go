@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/sanmint/sanmint/internal/inventory/tree"
 )
@@ -28,6 +29,17 @@ func (l *layer) get(name string) *tree.Node {
 	return l.vars.Get(name)
 }
 
+func (l *layer) each(visit func(*tree.Node)) {
+	for _, variable := range l.index {
+		visit(variable)
+	}
+	for i := 0; l.index == nil && l.vars != nil && i < len(l.vars.Children); i++ {
+		visit(&l.vars.Children[i])
+	}
+}
+
+func (g *group) layers() []layer { return append(slices.Concat(g.files...), layer{index: g.inline}) }
+
 // lineage is what the hosts of one combination of groups share.
 type lineage struct {
 	groups []*group // with their ancestors, weakest first
@@ -38,7 +50,7 @@ type lineage struct {
 func (inv *Inventory) rankGroups() error {
 	inv.groupVarNames = map[string]bool{}
 	for _, g := range inv.groups {
-		for _, l := range append(slices.Concat(g.files...), layer{index: g.inline}) {
+		for _, l := range g.layers() {
 			inv.lockedGroups = inv.lockedGroups || l.locked != nil
 			for name := range l.index {
 				inv.groupVarNames[name] = true
@@ -139,4 +151,25 @@ func (inv *Inventory) isRedefined(h *host, name string, winner *tree.Node) bool 
 		other := l.get(name)
 		return l.locked != nil || other != nil && other != winner && other.Kind == tree.Map
 	})
+}
+
+// findMiscased notes the likes of IP and Access_IP, which are other variables than the ones that were meant.
+func (inv *Inventory) findMiscased() {
+	inv.miscased = map[string]*tree.Node{}
+	note := func(variable *tree.Node) {
+		if lower := strings.ToLower(variable.Key); lower != variable.Key && inv.miscased[lower] == nil {
+			inv.miscased[lower] = variable
+		}
+	}
+	for _, h := range inv.hosts {
+		for _, l := range h.layers {
+			l.each(note)
+		}
+	}
+	for _, g := range inv.groups {
+		for _, l := range g.layers() {
+			l.each(note)
+		}
+	}
+	(&layer{index: inv.extraVars}).each(note)
 }

@@ -202,8 +202,10 @@ func (l *loader) readContent(ctx context.Context, name string, data []byte) erro
 	if bytes.HasPrefix(text, []byte("#!/")) {
 		return file.Errorf(1, "this is a script, and it is not executable").Hint("run chmod +x on it")
 	}
-	extension := filepath.Ext(name)
-	if !slices.Contains(l.dataExtensions, extension) && (extension != "" || !startsLikeYAML(text)) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		l.warnf("%s: this inventory is empty", name)
+	}
+	if !slices.Contains(l.dataExtensions, filepath.Ext(name)) && !startsLikeYAML(text) {
 		return l.readINI(string(text), file)
 	}
 	document, err := l.parse(text, file)
@@ -218,7 +220,7 @@ func (l *loader) readContent(ctx context.Context, name string, data []byte) erro
 			Hint("if this file is INI, give it a name that ends in .ini")
 	case root.Get("plugin") != nil && root.Get("plugin").Kind == tree.String:
 		return l.readThroughAnsible(ctx, name, root.Get("plugin").Text)
-	case document.JSON && isListing(root):
+	case tree.IsBraced(text) && isListing(root):
 		return l.readListing(root, nil)
 	default:
 		return l.readYAML(root)
@@ -233,7 +235,7 @@ func (l *loader) parse(text []byte, file *tree.File) (tree.Document, error) {
 	return document, err
 }
 
-// startsLikeYAML decides for a file with no extension. Ansible tries YAML and falls back on INI; deciding from the first
+// startsLikeYAML decides for a file without a YAML extension. Ansible tries YAML and falls back on INI; deciding from the first
 // line gives the same reading of a sound file, and the right error for a broken one. No INI line has a first word like these.
 func startsLikeYAML(text []byte) bool {
 	for line := range bytes.Lines(text) {

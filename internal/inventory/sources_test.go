@@ -213,3 +213,22 @@ func TestFactCache(t *testing.T) {
 		}
 	})
 }
+
+func TestGatheredFacts(t *testing.T) {
+	eachAnsible(t, func(t *testing.T, version string) {
+		dir := t.TempDir()
+		testkit.Command{
+			Args: []string{
+				testkit.Ansible(t, version, "ansible"), "all", "-i", "a,", "-c", "local", "-e", "ansible_python_interpreter=" + ansiblePython(t, version),
+				"-m", "setup", "-a", "gather_subset=!all,!min,user,env", "--tree", dir + "/tree",
+			},
+			Env: []string{"ANSIBLE_CACHE_PLUGIN=jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION=" + dir + "/cache", "GATHERED=yes"},
+		}.Run(t)
+		for _, facts := range []string{"/tree", "/cache"} {
+			inv, err := inventory.Load(t.Context(), inventory.Options{Sources: []string{"a,"}, FactsDir: dir + facts})
+			testkit.Must(t, err)
+			wantValue(t, inv, "a", "ansible_env.GATHERED", "yes")
+			wantValue(t, inv, "a", "ansible_facts.env.GATHERED", "yes")
+		}
+	})
+}

@@ -60,7 +60,7 @@ func (l *loader) indexInto(index map[string]*tree.Node, vars *tree.Node) map[str
 type varsDir struct {
 	*loader
 	path    string
-	entries map[string]bool // in lower case: whether case matters is for the file system to say
+	entries map[string]string // by their lower case: whether case matters is for the file system to say
 }
 
 func (l *loader) openVarsDir(path string) (*varsDir, error) {
@@ -68,9 +68,9 @@ func (l *loader) openVarsDir(path string) (*varsDir, error) {
 	if err != nil && !isAbsent(err) {
 		return nil, err
 	}
-	dir := &varsDir{loader: l, path: path, entries: make(map[string]bool, len(entries))}
+	dir := &varsDir{loader: l, path: path, entries: make(map[string]string, len(entries))}
 	for _, entry := range entries {
-		dir.entries[strings.ToLower(entry.Name())] = true
+		dir.entries[strings.ToLower(entry.Name())] = entry.Name()
 	}
 	return dir, nil
 }
@@ -115,12 +115,15 @@ func (d *varsDir) read(ctx context.Context, name string) ([]layer, error) {
 func (d *varsDir) find(name string) (files []string, err error) {
 	var used string
 	for _, extension := range append([]string{""}, d.dataExtensions...) {
-		if !d.entries[strings.ToLower(name+extension)] && !strings.Contains(name, "/") {
+		if d.entries[strings.ToLower(name+extension)] == "" && !strings.Contains(name, "/") {
 			continue
 		}
 		path := filepath.Join(d.path, name+extension)
 		switch info, err := os.Stat(path); {
 		case isAbsent(err):
+			if entry := d.entries[strings.ToLower(name+extension)]; entry != "" && entry != name+extension {
+				d.warnf("%s: as in Ansible, it is not read for %q, because the letter case differs", filepath.Join(d.path, entry), name)
+			}
 		case err != nil:
 			return nil, err
 		case used != "":

@@ -15,7 +15,6 @@ import (
 // Document is a file's content.
 type Document struct {
 	Root     *Node
-	JSON     bool
 	Warnings []string
 }
 
@@ -23,9 +22,18 @@ type Document struct {
 func Parse(text []byte, file *File) (Document, error) {
 	if json.Valid(text) {
 		root, err := ParseJSON(text, file)
-		return Document{Root: root, JSON: true}, err
+		return Document{Root: root}, err
 	}
-	return parseYAML(text, file)
+	document, err := parseYAML(text, file)
+	if _, isSyntax := errors.AsType[syntaxError](err); isSyntax && strings.HasSuffix(file.Name, ".json") && IsBraced(text) {
+		err = jsonError(text, file)
+	}
+	return document, err
+}
+
+// IsBraced reports whether text starts as a JSON object does.
+func IsBraced(text []byte) bool {
+	return bytes.HasPrefix(bytes.TrimSpace(text), []byte("{"))
 }
 
 // ParseJSON reads JSON, with the wrappers that Ansible puts around unsafe, encrypted and tagged values.

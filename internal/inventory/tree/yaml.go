@@ -23,18 +23,20 @@ func parseYAML(text []byte, file *File) (Document, error) {
 	if err := decoder.Decode(&first); errors.Is(err, io.EOF) {
 		return Document{Root: &Node{File: file}}, nil
 	} else if err != nil {
-		return Document{}, yamlError(err, text, file)
+		return Document{}, syntaxError{yamlError(err, text, file)}
 	}
 	if err := decoder.Decode(&second); err == nil {
 		return Document{}, file.Errorf(second.Line, "a second YAML document starts here").
 			Hint(`Ansible reads one document a file: remove this "---"`)
 	} else if !errors.Is(err, io.EOF) {
-		return Document{}, yamlError(err, text, file)
+		return Document{}, syntaxError{yamlError(err, text, file)}
 	}
 	converter := yamlConverter{file: file, anchors: map[*yaml.Node]anchor{}}
 	root, err := converter.convert(first.Content[0], 0)
 	return Document{Root: &root, Warnings: converter.warnings}, err
 }
+
+type syntaxError struct{ error }
 
 func yamlError(err error, text []byte, file *File) error {
 	problem, ok := errors.AsType[*yaml.LoadError](err)
@@ -56,7 +58,11 @@ func yamlError(err error, text []byte, file *File) error {
 	for content := range bytes.Lines(text) {
 		number++
 		switch {
+		case number <= line && bytes.Contains(content, []byte(":\u00a0")):
+			return failure.Hint("line %d has a no-break space after its colon: type a plain space there", number)
 		case number != line && number != problem.ContextMark.Line:
+		case bytes.HasPrefix(content, []byte("```")):
+			return failure.Hint("remove the Markdown fence")
 		case bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")):
 			return failure.Hint("indent with spaces: YAML does not allow tabs there")
 		case bytes.Contains(content, []byte(": {{")):
