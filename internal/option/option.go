@@ -42,6 +42,7 @@ type Option struct {
 	Default  string
 	Choices  []string
 	Min, Max int  // for a Number
+	AddsUp   bool // for a List: the values of every source count, not only the strongest's
 	Path     bool // the value names a file or directory
 	Secret   bool // the value never appears in output
 	Terminal bool // makes sense on the command line only, so modules leave it out
@@ -95,10 +96,10 @@ type Values map[*Option]setting
 // Set gives an option its value, unless it has one: callers go from the strongest source to the weakest.
 // Empty texts count as unset. The source names the flag or variable, for messages.
 func (v Values) Set(o *Option, source string, texts ...string) error {
-	if v.IsSet(o) {
+	if v.IsSet(o) && !o.AddsUp {
 		return nil
 	}
-	var kept []string
+	kept := slices.Clone(v.List(o))
 	for _, text := range texts {
 		if text == "" {
 			continue
@@ -112,7 +113,7 @@ func (v Values) Set(o *Option, source string, texts ...string) error {
 	if len(kept) > 1 && o.Kind != List {
 		return fault.Usagef("%s takes one value, not %d", source, len(kept))
 	}
-	if len(kept) > 0 {
+	if len(kept) > len(v.List(o)) {
 		v[o] = setting{kept, source}
 	}
 	return nil

@@ -76,7 +76,9 @@ func GenerateKey(keyType KeyType) (crypto.Signer, error) {
 
 // SameKey reports whether two public keys are equal. A nil key equals none.
 func SameKey(a, b crypto.PublicKey) bool {
-	key, ok := a.(interface{ Equal(other crypto.PublicKey) bool })
+	key, ok := a.(interface {
+		Equal(other crypto.PublicKey) bool
+	})
 	return ok && b != nil && key.Equal(b)
 }
 

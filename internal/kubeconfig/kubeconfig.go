@@ -1,0 +1,131 @@
+// Package kubeconfig reads and writes the credentials inside a kubeconfig, and leaves the rest as it is.
+package kubeconfig
+
+import (
+	"cmp"
+	"encoding/base64"
+	"errors"
+	"fmt"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/sanmint/sanmint/internal/textfile"
+)
+
+const (
+	certField   = "client-certificate-data"
+	keyField    = "client-key-data"
+	caField     = "certificate-authority-data"
+	serverField = "server"
+)
+
+// ErrNotEmbedded is returned for a file that is no kubeconfig, or whose user has no embedded certificate.
+var ErrNotEmbedded = errors.New("it is not a kubeconfig with an embedded client certificate")
+
+// Credentials are the current context's PEM data and server.
+type Credentials struct {
+	Cert, Key, CA []byte
+	Server        string
+}
+
+// Document is a parsed kubeconfig.
+type Document struct {
+	Credentials
+	root, user, cluster *yaml.Node
+}
+
+// New returns a kubeconfig with one context.
+func New(credentials Credentials, cluster, user string) ([]byte, error) {
+	type object = map[string]any
+	context := user + "@" + cluster
+	return yaml.Dump(object{
+		"apiVersion":      "v1",
+		"kind":            "Config",
+		"clusters":        []object{{"name": cluster, "cluster": object{serverField: credentials.Server, caField: encode(credentials.CA)}}},
+		"users":           []object{{"name": user, "user": object{certField: encode(credentials.Cert), keyField: encode(credentials.Key)}}},
+		"contexts":        []object{{"name": context, "context": object{"cluster": cluster, "user": user}}},
+		"current-context": context,
+	}, style()...)
+}
+
+// Parse reads a kubeconfig.
+func Parse(data []byte) (*Document, error) {
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return nil, err
+	}
+	var root yaml.Node
+	if err := yaml.Load(text, &root); err != nil || len(root.Content) == 0 {
+		return nil, ErrNotEmbedded // the parser's message could quote the key
+	}
+	top := root.Content[0]
+	context := entry(top, "context", scalar(top, "current-context"))
+	doc := &Document{root: &root, user: entry(top, "user", scalar(context, "user")), cluster: entry(top, "cluster", scalar(context, "cluster"))}
+	if scalar(doc.user, certField) == "" {
+		return nil, ErrNotEmbedded
+	}
+	doc.Server = scalar(doc.cluster, serverField)
+	var errs [3]error
+	doc.Cert, errs[0] = decode(doc.user, certField)
+	doc.Key, errs[1] = decode(doc.user, keyField)
+	doc.CA, errs[2] = decode(doc.cluster, caField)
+	return doc, errors.Join(errs[:]...)
+}
+
+// Replace returns the document with new values for those fields that it has and credentials sets.
+func (d *Document) Replace(credentials Credentials) ([]byte, error) {
+	set := func(mapping *yaml.Node, key, value string) {
+		if node := field(mapping, key); node != nil {
+			node.Value = cmp.Or(value, node.Value)
+		}
+	}
+	set(d.user, certField, encode(credentials.Cert))
+	set(d.user, keyField, encode(credentials.Key))
+	set(d.cluster, caField, encode(credentials.CA))
+	set(d.cluster, serverField, credentials.Server)
+	return yaml.Dump(d.root, style()...)
+}
+
+func style() []yaml.Option {
+	return []yaml.Option{yaml.WithIndent(2), yaml.WithCompactSeqIndent(), yaml.WithLineWidth(-1)}
+}
+
+// entry returns the body of the named cluster, user or context; without a name, that of the only one.
+func entry(top *yaml.Node, kind, name string) *yaml.Node {
+	list := field(top, kind+"s")
+	if list == nil {
+		return nil
+	}
+	for _, item := range list.Content {
+		if scalar(item, "name") == name || (name == "" && len(list.Content) == 1) {
+			return field(item, kind)
+		}
+	}
+	return nil
+}
+
+func field(mapping *yaml.Node, key string) *yaml.Node {
+	for i := 0; mapping != nil && mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
+		if mapping.Content[i].Value == key {
+			return mapping.Content[i+1]
+		}
+	}
+	return nil
+}
+
+func scalar(mapping *yaml.Node, key string) string {
+	if node := field(mapping, key); node != nil {
+		return node.Value
+	}
+	return ""
+}
+
+func encode(data []byte) string { return base64.StdEncoding.EncodeToString(data) }
+
+func decode(mapping *yaml.Node, key string) ([]byte, error) {
+	data, err := base64.StdEncoding.DecodeString(scalar(mapping, key))
+	if err != nil {
+		return nil, fmt.Errorf("%s is not base64: %w", key, err)
+	}
+	return data, nil
+}

@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"slices"
+
+	"github.com/sanmint/sanmint/internal/pki"
+	"github.com/sanmint/sanmint/internal/state"
+	"github.com/sanmint/sanmint/pkg/sans"
+	"github.com/sanmint/sanmint/pkg/signer"
+)
+
+// inspect works out what the current certificate passes on to the next.
+func (d *decision) inspect() {
+	d.Step.Days = d.Rules.Days
+	if len(d.held.Chain) > 0 {
+		d.cert = d.held.Chain[0]
+		d.issuer = pki.TrustedIssuer(d.held.Chain, d.ca.Trusted)
+		d.Current = &Current{Issue: state.IssueOf(d.cert), Days: pki.Days(d.cert.NotBefore, d.cert.NotAfter)}
+		d.Current.Own = d.issuer != nil && !d.cert.IsCA && d.belongsHere()
+		d.Current.Adopted = d.held.Record.Planned != d.Current.Serial
+		d.InService = pki.SameKey(d.held.Key, d.cert.PublicKey)
+	}
+	if d.Current == nil || !d.Current.Own {
+		return
+	}
+	if d.held.Record.Has(d.Current.Serial) {
+		d.Current.Days = max(d.Current.Days, d.held.Record.Days)
+	}
+	if d.Step.Days == 0 {
+		d.Step.Days = d.Current.Days
+	}
+	d.inherited = &signer.Spec{}
+	d.inheritSubject()
+	d.inheritNames()
+	if !d.PruneNames || d.Leaf.AsFound {
+		d.inheritRest()
+	}
+}
+
+// belongsHere keeps another host's certificate, copied or sent in this one's place, from passing on its names.
+func (d *decision) belongsHere() bool {
+	held := d.held
+	return d.Leaf.AsFound || held.Record.Has(d.Current.Serial) || d.isWantedName(d.cert.Subject.CommonName) ||
+		pki.SameKey(held.Key, d.cert.PublicKey) || (held.Request != nil && pki.SameKey(held.Request.PublicKey, d.cert.PublicKey))
+}
+
+func (d *decision) isWantedName(commonName string) bool {
+	return commonName == d.Leaf.CommonName || (commonName != "" && commonName == d.Leaf.OtherCommonName)
+}
+
+func (d *decision) inheritSubject() {
+	if d.isWantedName(d.cert.Subject.CommonName) {
+		d.CommonName = d.cert.Subject.CommonName
+	}
+	mayStand := d.Leaf.AsFound || d.Current.Adopted || d.held.Record.Inherited
+	if mayStand && d.subjectDifference() != "" {
+		d.inherited.Subject = d.cert.RawSubject
+		d.CommonName = d.cert.Subject.CommonName
+	}
+}
+
+// subjectDifference says how the current subject departs from the one that the step would give.
+func (d *decision) subjectDifference() string {
+	subject := d.cert.Subject
+	if subject.CommonName == d.CommonName && len(subject.Names) == 1 && len(d.Leaf.Organization) == 0 && d.CommonName != "" {
+		return "" // the usual case, without the cost of encoding
+	}
+	return difference(subjectClaims(d.cert.RawSubject), subjectClaims(d.subject()))
+}
+
+// inheritNames drops a name only when every variable that gave it is set now and no longer gives it.
+func (d *decision) inheritNames() {
+	present, wanted := pki.Names(d.cert), d.Leaf.SANs()
+	d.Gained = sans.Without(wanted, present)
+	surplus := sans.Without(present, wanted)
+	if len(surplus) == 0 {
+		return
+	}
+	origins := d.held.Record.Origins.Index()
+	unseen := func(variable string) bool { return !slices.Contains(d.Leaf.Seen, variable) }
+	for _, name := range sans.Sorted(surplus) {
+		variables := origins[name.String()]
+		if len(variables) > 0 {
+			name.Origin.Variable = variables[0]
+		}
+		if !d.Leaf.AsFound && (d.PruneNames || (len(variables) > 0 && !slices.ContainsFunc(variables, unseen))) {
+			d.Lost = append(d.Lost, name)
+		} else {
+			d.Kept = append(d.Kept, name)
+		}
+	}
+}
+
+func (d *decision) inheritRest() {
+	d.inherited.EmailAddresses, d.inherited.URIs = d.cert.EmailAddresses, d.cert.URIs
+	d.inherited.KeyUsage = d.cert.KeyUsage & (x509.KeyUsageContentCommitment | x509.KeyUsageKeyAgreement)
+	d.inherited.Usages, d.inherited.OtherUsages = d.extraUsages(), d.cert.UnknownExtKeyUsage
+	for _, oid := range d.inherited.UsageOIDs() {
+		d.KeptUsages = append(d.KeptUsages, usageName(oid))
+	}
+	for _, extension := range d.cert.Extensions {
+		replaced := slices.ContainsFunc(d.Leaf.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(extension.Id) })
+		if !isDerived(extension) && !replaced {
+			d.inherited.Extensions = append(d.inherited.Extensions, extension)
+		}
+	}
+}
+
+// extraUsages returns the usages that the certificate has beyond the wanted ones.
+func (d *decision) extraUsages() []x509.ExtKeyUsage {
+	present := d.cert.ExtKeyUsage
+	if len(present)+len(d.cert.UnknownExtKeyUsage) == 0 {
+		if len(d.Leaf.Usages) == 0 {
+			return nil
+		}
+		present = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth} // none listed permits both
+	}
+	return slices.DeleteFunc(slices.Clone(present), func(usage x509.ExtKeyUsage) bool { return slices.Contains(d.Leaf.Usages, usage) })
+}

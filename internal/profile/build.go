@@ -1,0 +1,233 @@
+package profile
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/internal/inventory"
+	"github.com/sanmint/sanmint/internal/option"
+	"github.com/sanmint/sanmint/internal/spec"
+	"github.com/sanmint/sanmint/pkg/sans"
+)
+
+// Input is what a profile is applied to.
+type Input struct {
+	Inventory *inventory.Inventory
+	Options   option.Values
+	Selected  func(host string) bool // the limit
+}
+
+type builder struct {
+	*Profile
+	Input
+	blueprint *spec.Blueprint
+	sets      map[string]*members
+	claims    spec.Claims
+	faults    fault.List
+	refused   map[sans.Origin]bool
+	warned    map[string]bool
+
+	names []spec.Name
+	seen  []string
+}
+
+// Build returns what the selected hosts need. Its error lists every refusal.
+func (p *Profile) Build(input Input) (*spec.Blueprint, error) {
+	b := &builder{Profile: p, Input: input, blueprint: p.Skeleton(), claims: spec.Claims{}, refused: map[sans.Origin]bool{}, warned: map[string]bool{}}
+	if b.resolveHostSets(); b.faults.Err() != nil {
+		return nil, b.faults.Err()
+	}
+	for _, ca := range b.blueprint.Authorities {
+		b.faults.Add(b.claims.Claim("the CA", ca.Cert, ca.Key, ca.CRL()))
+	}
+	for _, pair := range b.blueprint.KeyPairs {
+		b.faults.Add(b.claims.Claim("the key pair", pair.Key, pair.Public))
+	}
+	for i := range p.Certificates {
+		b.addCertificates(&p.Certificates[i])
+	}
+	for _, copied := range p.Copies {
+		b.addCopies(copied)
+	}
+	return b.blueprint, b.faults.Err()
+}
+
+// Skeleton returns the part of a blueprint that does not depend on any host.
+func (p *Profile) Skeleton() *spec.Blueprint {
+	blueprint := &spec.Blueprint{Profile: p.Name}
+	for _, ca := range p.Authorities {
+		blueprint.Authorities = append(blueprint.Authorities, &spec.Authority{
+			Name: ca.Name, CommonName: ca.CommonName, Cert: ca.File, Key: ca.Key, Days: ca.Days, KeyType: ca.KeyType,
+		})
+	}
+	for _, pair := range p.KeyPairs {
+		blueprint.KeyPairs = append(blueprint.KeyPairs, spec.KeyPair{Key: pair.Key, Public: pair.Public, Type: pair.KeyType})
+	}
+	for _, cert := range p.Certificates {
+		blueprint.Layout = append(blueprint.Layout, spec.Pattern{Path: cert.File, Key: cert.Key, Kind: p.kind(&cert, blueprint)})
+	}
+	for _, copied := range p.Copies {
+		blueprint.Layout = append(blueprint.Layout, spec.Pattern{Path: copied.To})
+	}
+	return blueprint
+}
+
+func (p *Profile) kind(cert *certificate, blueprint *spec.Blueprint) *spec.Kind {
+	kind := &spec.Kind{
+		Days:    cert.Days,
+		KeyType: cert.KeyType,
+		Member:  slices.ContainsFunc(cert.Hosts, func(set string) bool { return p.Hosts[set].Members }),
+	}
+	kind.Authority = blueprint.Authorities[slices.IndexFunc(p.Authorities, func(a authority) bool { return a.Name == cert.Authority })]
+	for _, name := range cert.Usages {
+		if usage, _ := Usage(name); !slices.Contains(kind.Usages, usage) {
+			kind.Usages = append(kind.Usages, usage)
+		}
+	}
+	return kind
+}
+
+func (b *builder) addCertificates(cert *certificate) {
+	kind := b.blueprint.Layout[slices.IndexFunc(b.blueprint.Layout, func(p spec.Pattern) bool { return p.Path == cert.File })].Kind
+	if len(cert.Hosts) == 0 {
+		leaf := &spec.Leaf{Kind: kind, Cert: cert.File, Key: cert.Key}
+		if hosts := b.Inventory.Hosts(); len(hosts) > 0 && b.claim("", cert, leaf) {
+			(&host{b, hosts[0]}).describe(leaf, cert, false)
+		}
+		return
+	}
+	hosts := b.candidates(cert.Hosts)
+	var holders map[string]string
+	if strings.Contains(cert.CommonName, "${short}") {
+		holders = shortNameHolders(hosts)
+	}
+	for _, name := range hosts {
+		h := &host{b, name}
+		selected := b.Selected(name)
+		if selected && !h.isIn(cert.Hosts) {
+			continue
+		}
+		leaf := &spec.Leaf{Kind: kind, Host: name, Cert: spec.ForHost(cert.File, name), Key: spec.ForHost(cert.Key, name)}
+		// A host outside the limit claims its paths too, or one inside could overwrite its key.
+		if (!selected && spec.CheckFileName(name) != nil) || !b.claim(name, cert, leaf) {
+			continue
+		}
+		holder, contested := holders[shortName(name)]
+		if contested {
+			b.blueprint.Contested = append(b.blueprint.Contested, leaf.Cert)
+		}
+		if selected {
+			h.describe(leaf, cert, contested && holder != name)
+		}
+	}
+}
+
+func (b *builder) claim(host string, cert *certificate, leaf *spec.Leaf) bool {
+	if cert.Kubeconfig != nil {
+		leaf.Kubeconfig = &spec.Kubeconfig{}
+	}
+	return b.claimFiles(host, leaf.Files()...)
+}
+
+func (b *builder) claimFiles(host string, files ...string) bool {
+	owner, err := "the profile", error(nil)
+	if host != "" {
+		owner, err = "host "+host, spec.CheckFileName(host)
+	}
+	if err == nil {
+		err = b.claims.Claim(owner, files...)
+	}
+	if source := b.Inventory.HostSource(host); err != nil && source != "" {
+		err = fmt.Errorf("%s: %w", source, err)
+	}
+	b.faults.Add(err)
+	return err == nil
+}
+
+// describe fills in a leaf that has its paths, and adds it to the blueprint.
+func (h *host) describe(leaf *spec.Leaf, cert *certificate, yieldsShortName bool) {
+	short := shortName(h.name)
+	leaf.CommonName = h.subjectText(cert.CommonName, short)
+	if short != h.name && strings.Contains(cert.CommonName, "${short}") {
+		leaf.OtherCommonName = h.subjectText(cert.CommonName, h.name)
+		if yieldsShortName {
+			leaf.CommonName, leaf.OtherCommonName = leaf.OtherCommonName, leaf.CommonName
+		}
+	}
+	for _, organization := range cert.Organization {
+		leaf.Organization = append(leaf.Organization, h.subjectText(organization, short))
+	}
+	if cert.Kubeconfig != nil {
+		*leaf.Kubeconfig = spec.Kubeconfig{
+			Server:  h.expand(cert.Kubeconfig.Server, short).text,
+			Cluster: cmp.Or(h.expand(cert.Kubeconfig.Cluster, short).text, "kubernetes"),
+			User:    cmp.Or(leaf.CommonName, "user"),
+		}
+	}
+	h.collectNames(leaf, cert.SANs)
+	leaf.Advertised = advertised(leaf, cert.Advertised)
+	if leaf.Member && isBehindNAT(leaf) {
+		h.warn("%s is known only by a public ansible_host; behind NAT, etcd will use an address that its certificate lacks: set ip", h.name)
+	}
+	h.blueprint.Leaves = append(h.blueprint.Leaves, leaf)
+}
+
+func (h *host) subjectText(template, short string) string {
+	expanded := h.expand(template, short)
+	if !utf8.ValidString(expanded.text) || strings.ContainsFunc(expanded.text, unicode.IsControl) {
+		h.refuse(expanded.origin, fault.Errorf("gives the subject %q, which is not plain text", expanded.text).Hint("retype the value"))
+	}
+	return spec.FitCommonName(expanded.text)
+}
+
+// sharedFile says what kind of file a copy may be made from.
+type sharedFile int
+
+const (
+	publicFile sharedFile = iota
+	secretFile
+	authorityKey
+)
+
+func (p *Profile) sharedFile(path string) (sharedFile, bool) {
+	for _, ca := range p.Authorities {
+		if path == ca.Key {
+			return authorityKey, true
+		} else if path == ca.File {
+			return publicFile, true
+		}
+	}
+	for _, pair := range p.KeyPairs {
+		if path == pair.Key {
+			return secretFile, true
+		} else if path == pair.Public {
+			return publicFile, true
+		}
+	}
+	return publicFile, false
+}
+
+func (b *builder) addCopies(copied fileCopy) {
+	kind, _ := b.sharedFile(copied.From)
+	if kind == authorityKey && !b.Options.On(option.CopyCAKeys) {
+		return
+	}
+	for _, name := range b.candidates(copied.Hosts) {
+		to := spec.ForHost(copied.To, name)
+		if b.Selected(name) && (&host{b, name}).isIn(copied.Hosts) && b.claimFiles(name, to) {
+			b.blueprint.Copies = append(b.blueprint.Copies, spec.Copy{Host: name, From: copied.From, To: to, Secret: kind != publicFile})
+		}
+	}
+}
+
+func (b *builder) warn(format string, args ...any) {
+	if text := fmt.Sprintf(format, args...); !b.warned[text] {
+		b.warned[text] = true
+		b.blueprint.Warnings = append(b.blueprint.Warnings, text)
+	}
+}

@@ -1,0 +1,145 @@
+// Package state is the one file in which a directory remembers what its certificates cannot say.
+// It holds no secret, and the PEM files stay the truth: without it, a directory is adopted.
+package state
+
+import (
+	"bytes"
+	"crypto/x509"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/internal/pki"
+	"github.com/sanmint/sanmint/pkg/sans"
+)
+
+// Version is the format that this build writes, and the newest that it reads.
+const Version = 1
+
+// State is the file's content. Its maps are keyed by the path of a certificate.
+type State struct {
+	Version     int                  `json:"version"`
+	Rotations   map[string]*Rotation `json:"rotations,omitempty"`
+	RevokedKeys []string             `json:"revoked_keys,omitempty"` // pki.KeyID
+	Records     map[string]*Record   `json:"certificates,omitempty"`
+}
+
+// Record is what is known about one certificate file.
+type Record struct {
+	Profile    string  `json:"profile,omitempty"`
+	Host       string  `json:"host,omitempty"`
+	Key        string  `json:"key,omitempty"`        // only where the path is not the conventional one
+	Remote     bool    `json:"remote,omitempty"`     // the key lives on its host, not here
+	Planned    string  `json:"planned,omitempty"`    // the serial that has all the names its profile wanted
+	Inherited  bool    `json:"inherited,omitempty"`  // the subject is another tool's, and stands
+	Days       int     `json:"days,omitempty"`       // only where the CA's end cut the lifetime short
+	Advertised string  `json:"advertised,omitempty"` // the address that a member's peers dial
+	Origins    Origins `json:"origins,omitempty"`
+	Issued     []Issue `json:"issued,omitempty"`
+}
+
+// Issue is one certificate that has not expired yet, current or replaced.
+type Issue struct {
+	Serial  string `json:"serial"` // hex
+	Key     string `json:"key"`    // pki.KeyID
+	Expires int64  `json:"expires"`
+}
+
+// Rotation is a change of CA that is under way.
+type Rotation struct {
+	Switched bool     `json:"switched"`
+	Signer   string   `json:"signer"` // the fingerprint of the new CA
+	New      []string `json:"new"`    // the fingerprints that stay
+}
+
+// IssueOf returns a certificate's entry.
+func IssueOf(cert *x509.Certificate) Issue {
+	return Issue{cert.SerialNumber.Text(16), pki.KeyID(cert.RawSubjectPublicKeyInfo), cert.NotAfter.Unix()}
+}
+
+// Has reports whether the serial was issued for this file.
+func (r *Record) Has(serial string) bool {
+	return slices.ContainsFunc(r.Issued, func(issue Issue) bool { return issue.Serial == serial })
+}
+
+// Remember adds certificates to Issued, and forgets those that have expired.
+func (r *Record) Remember(now time.Time, issues ...Issue) {
+	r.Issued = slices.Clone(r.Issued)
+	for _, issue := range issues {
+		if !r.Has(issue.Serial) {
+			r.Issued = append(r.Issued, issue)
+		}
+	}
+	r.Issued = slices.DeleteFunc(r.Issued, func(issue Issue) bool { return issue.Expires < now.Unix() })
+}
+
+// Origins lists, in each entry, a variable and then the names that it gave: "ip IP:10.0.0.1".
+type Origins []string
+
+// Add notes that variable gave the name.
+func (o Origins) Add(variable string, name sans.ID) Origins {
+	variable = strings.ReplaceAll(variable, " ", "_")
+	if last := len(o) - 1; last >= 0 && strings.HasPrefix(o[last], variable+" ") {
+		o[last] += " " + name.String()
+		return o
+	}
+	return append(o, variable+" "+name.String())
+}
+
+// Index returns the variables that gave each name, keyed by the name's text.
+func (o Origins) Index() map[string][]string {
+	index := map[string][]string{}
+	for _, entry := range o {
+		variable, names, _ := strings.Cut(entry, " ")
+		for name := range strings.FieldsSeq(names) {
+			index[name] = append(index[name], variable)
+		}
+	}
+	return index
+}
+
+// Parse reads a state file; nil data is an empty state.
+func Parse(data []byte, path string) (*State, error) {
+	state := &State{Rotations: map[string]*Rotation{}, Records: map[string]*Record{}}
+	if data == nil {
+		return state, nil
+	}
+	err := json.Unmarshal(data, state)
+	if state.Version > Version {
+		return nil, fault.Errorf("%s has format version %d, and this sanmint reads up to %d", path, state.Version, Version).
+			Hint("upgrade sanmint")
+	}
+	if err != nil || state.Version < 1 || state.Rotations == nil || state.Records == nil {
+		return nil, fault.Errorf("%s is damaged", path).
+			Hint("restore it, or delete it: sanmint then adopts the certificates as they are, and forgets replaced ones")
+	}
+	return state, nil
+}
+
+// Encode returns the file's content, a record on each line so that its changes can be read in a diff.
+func (s *State) Encode() ([]byte, error) {
+	head, err := json.Marshal(State{Version: Version, Rotations: s.Rotations, RevokedKeys: s.RevokedKeys})
+	if err != nil {
+		return nil, err
+	}
+	const typicalRecord = 400
+	out := bytes.NewBuffer(make([]byte, 0, len(head)+typicalRecord*len(s.Records)))
+	out.Write(head[:len(head)-1])
+	out.WriteString(`,"certificates":{` + "\n")
+	encoder := json.NewEncoder(out)
+	for i, name := range slices.Sorted(maps.Keys(s.Records)) {
+		if i > 0 {
+			out.WriteByte(',')
+		}
+		quoted, _ := json.Marshal(name) // a string always encodes
+		out.Write(append(quoted, ':'))
+		if err := encoder.Encode(s.Records[name]); err != nil {
+			return nil, err
+		}
+	}
+	out.WriteString("}}\n")
+	return out.Bytes(), nil
+}
