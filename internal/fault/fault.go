@@ -47,6 +47,14 @@ func IsUsage(err error) bool {
 	return ok && e.usage
 }
 
+// NotUsage returns err as a plain failure, for a wrong value that came from a file and not the command line.
+func NotUsage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return &Error{cause: err}
+}
+
 // Split separates the text of one error into its cause and its hint.
 func Split(err error) (cause, hint string) {
 	cause, hint, _ = strings.Cut(err.Error(), hintMarker)

@@ -78,9 +78,10 @@ var (
 var (
 	Name       = &Option{Name: "name", Terminal: true, Help: "with NAME arguments: call the files `STEM`.pem and STEM-key.pem"}
 	CommonName = &Option{Name: "common-name", Terminal: true, Help: "with NAME arguments: the subject's `CN`, by default the first name"}
+	NoCN       = &Option{Name: "no-cn", Kind: Switch, Terminal: true, Help: "with NAME arguments: leave the CN out, as etcd's gateway needs once auth is on"}
 	Usage      = &Option{
 		Name: "usage", Kind: List, Terminal: true, Choices: []string{"server", "client"},
-		Help: "with NAME arguments: `USAGE` is server or client, by default both",
+		Help: "a `USAGE`, server or client, that the named certificates need; a new one has both unless this is given",
 	}
 )
 
@@ -159,8 +160,18 @@ var (
 
 // What is reported, and where.
 var (
-	JSON     = &Option{Name: "json", Kind: Switch, Reach: Environment, Terminal: true, Help: "print one JSON object, on failure too"}
-	Output   = &Option{Name: "output", Alias: "o", Path: true, Terminal: true, Help: "write to `FILE`"}
+	JSON         = &Option{Name: "json", Kind: Switch, Reach: Environment, Terminal: true, Help: "print one JSON object, on failure too"}
+	Output       = &Option{Name: "output", Alias: "o", Path: true, Terminal: true, Help: "write to `FILE`"}
+	ExitCode     = &Option{Name: "exit-code", Kind: Switch, Terminal: true, Help: "exit 3 when changes are due"}
+	ReportFormat = &Option{
+		Name: "format", Default: "table", Choices: []string{"table", "json", "prometheus"}, Terminal: true,
+		Help: "the `FORMAT` of the report; prometheus suits node_exporter's textfile collector",
+	}
+	ExportFormat = &Option{Name: "format", Choices: []string{"pkcs12", "pem-bundle", "k8s-secret", "etcd-env"}, Help: "the `FORMAT` to write"}
+	PasswordFile = &Option{
+		Name: "password-file", Reach: Environment, Path: true,
+		Help: "read the pkcs12 password from `FILE`; else from SANMINT_PASSWORD, or a prompt",
+	}
 	WarnDays = &Option{
 		Name: "warn-days", Kind: Number, Reach: Inventory, Default: "30", Max: maxDays,
 		Help: "count a certificate that expires within `DAYS` as an error",

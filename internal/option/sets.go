@@ -22,12 +22,13 @@ var (
 	ForSign = slices.Concat([]*Option{Dir}, hostOptions, []*Option{KeyType, Days, CADays}, trustOptions, signingOptions, pruneOptions, accessOptions)
 
 	ForIssue = slices.Concat([]*Option{Dir}, hostOptions, []*Option{KeyType, Days, CADays, CopyCAKeys, Rekey},
-		trustOptions, signingOptions, pruneOptions, accessOptions, []*Option{Name, CommonName, Usage})
+		trustOptions, signingOptions, pruneOptions, accessOptions, []*Option{Name, CommonName, NoCN, Usage})
 	ForInstall = slices.Concat([]*Option{Dir}, hostOptions, trustOptions, accessOptions)
 	ForCheck   = slices.Concat([]*Option{Dir}, hostOptions, []*Option{KeyType, CopyCAKeys, WarnDays}, trustOptions)
 
-	ForRenew  = slices.Concat([]*Option{Dir, SAN, KeyType, Days, Rekey, VaultPasswordFile}, trustOptions, signingOptions)
+	ForRenew  = slices.Concat([]*Option{Dir, SAN, Usage, KeyType, Days, Rekey, VaultPasswordFile}, trustOptions, signingOptions)
 	ForRevoke = slices.Concat([]*Option{Dir, VaultPasswordFile}, trustOptions, signingOptions)
+	ForExport = []*Option{Dir, ExportFormat, PasswordFile}
 	ForRotate = slices.Concat([]*Option{Dir, KeyType, Days, CADays, VaultPasswordFile, CACert}, signingOptions)
 )
 

@@ -61,7 +61,7 @@ func (d *decision) judgeIssuer() {
 	case !d.Current.Own:
 		d.because(KeyMismatch, "the certificate is that of %q", d.cert.Subject)
 	case d.ca.IsRetired(d.issuer):
-		d.because(Drift, "its CA is being rotated out")
+		d.because(Retired, "its CA is being rotated out")
 	}
 }
 

@@ -20,6 +20,7 @@ func (d *decision) inspect() {
 		d.Current = &Current{Issue: state.IssueOf(d.cert), Days: pki.Days(d.cert.NotBefore, d.cert.NotAfter)}
 		d.Current.Own = d.issuer != nil && !d.cert.IsCA && d.belongsHere()
 		d.Current.Adopted = d.held.Record.Planned != d.Current.Serial
+		d.Current.Shipped, d.Current.Advertised = d.held.Shipped, d.held.Record.Advertised
 		d.InService = pki.SameKey(d.held.Key, d.cert.PublicKey)
 	}
 	if d.Current == nil || !d.Current.Own {

@@ -56,6 +56,7 @@ type Held struct {
 	Request    *x509.CertificateRequest
 	RequestErr error
 	Arrived    []*x509.Certificate // signed elsewhere, and not yet in place
+	Shipped    bool                // Chain came from the leaf's host, and is not in the directory
 	Stale      string              // why a kubeconfig's other content is out of date
 	Record     state.Record
 }
@@ -94,6 +95,7 @@ const (
 	Expired     = "expired"
 	NotYetValid = "not-yet-valid"
 	Revoked     = "revoked"
+	Retired     = "old-ca"
 	Drift       = "drift"
 	Waiting     = "not-installed"
 	Routine     = "routine" // nothing is wrong yet
@@ -126,15 +128,18 @@ type Step struct {
 	Arrived []*x509.Certificate // what an Install puts in place
 	CSR     []byte              // the request on disk, where it asks for exactly the plan
 
+	stale     bool
 	inherited *signer.Spec // what the current certificate passes on, without its DNS and IP names
 }
 
 // Current sums up the certificate that is there, so that a large run need not keep it parsed.
 type Current struct {
 	state.Issue
-	Days    int
-	Own     bool // a trusted CA signed it, and for this leaf
-	Adopted bool
+	Days       int
+	Own        bool // a trusted CA signed it, and for this leaf
+	Adopted    bool
+	Shipped    bool
+	Advertised string
 }
 
 // Signs reports whether the step needs a CA.
@@ -142,6 +147,13 @@ func (s *Step) Signs() bool { return s.Action == Create || s.Action == Reissue }
 
 // Changes reports whether the step writes anything.
 func (s *Step) Changes() bool { return s.Action != Keep && s.Action != Skip }
+
+// Postpone leaves the certificate as it is, due or not. A kubeconfig around it is still brought up to date.
+func (s *Step) Postpone() {
+	if s.Action = Skip; s.stale && s.Key == LiveKey {
+		s.Action = Update
+	}
+}
 
 func (s *Step) because(rule, format string, args ...any) {
 	s.Reasons = append(s.Reasons, Reason{rule, fmt.Sprintf(format, args...)})
@@ -159,7 +171,7 @@ type decision struct {
 
 // Decide plans one leaf. An error means that nothing safe can be done about it.
 func Decide(leaf *spec.Leaf, held *Held, ca *CA, rules Rules) (*Step, error) {
-	d := &decision{Step: &Step{Leaf: leaf, Action: Keep, CommonName: leaf.CommonName}, Rules: rules, ca: ca, held: held}
+	d := &decision{Step: &Step{Leaf: leaf, Action: Keep, CommonName: leaf.CommonName, stale: held.Stale != ""}, Rules: rules, ca: ca, held: held}
 	d.inspect()
 	if done, err := d.acceptArrival(); done || err != nil {
 		return d.Step, err

@@ -29,7 +29,9 @@ func (s *Step) Spec(public crypto.PublicKey) *signer.Spec {
 	}
 	result.Subject = s.subject()
 	result.DNSNames, result.IPAddresses = sans.ToX509(s.Names())
-	result.KeyUsage |= cmp.Or(s.Leaf.KeyUsage, signer.KeyUsageFor(public))
+	if !s.Leaf.NoKeyUsage {
+		result.KeyUsage |= cmp.Or(s.Leaf.KeyUsage, signer.KeyUsageFor(public))
+	}
 	result.Usages = slices.Concat(s.Leaf.Usages, result.Usages)
 	result.Extensions = slices.Concat(s.Leaf.Extensions, result.Extensions)
 	return result

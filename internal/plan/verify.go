@@ -33,7 +33,7 @@ func Verify(cert, issuer *x509.Certificate, request *signer.Request, now time.Ti
 	if cert.NotAfter.After(issuer.NotAfter) || cert.NotAfter.After(asked.NotAfter.Add(clockSlack)) {
 		return false, fmt.Errorf("lasts until %s, which is longer than asked", pki.Date(cert.NotAfter))
 	}
-	return cert.NotAfter.Before(asked.NotAfter.Add(-clockSlack)), checkValidNow(cert, now)
+	return cert.NotAfter.Before(asked.NotAfter.Add(-time.Hour)), checkValidNow(cert, now)
 }
 
 func checkValidNow(cert *x509.Certificate, now time.Time) error {

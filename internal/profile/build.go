@@ -43,7 +43,7 @@ func (p *Profile) Build(input Input) (*spec.Blueprint, error) {
 		return nil, b.faults.Err()
 	}
 	for _, ca := range b.blueprint.Authorities {
-		b.faults.Add(b.claims.Claim("the CA", ca.Cert, ca.Key, ca.CRL()))
+		b.faults.Add(b.claims.Claim("the CA", ca.Cert, ca.Key, ca.CRLFile()))
 	}
 	for _, pair := range b.blueprint.KeyPairs {
 		b.faults.Add(b.claims.Claim("the key pair", pair.Key, pair.Public))
@@ -72,7 +72,7 @@ func (p *Profile) Skeleton() *spec.Blueprint {
 		blueprint.Layout = append(blueprint.Layout, spec.Pattern{Path: cert.File, Key: cert.Key, Kind: p.kind(&cert, blueprint)})
 	}
 	for _, copied := range p.Copies {
-		blueprint.Layout = append(blueprint.Layout, spec.Pattern{Path: copied.To})
+		blueprint.Layout = append(blueprint.Layout, spec.Pattern{Path: copied.To, From: copied.From})
 	}
 	return blueprint
 }

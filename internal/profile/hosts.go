@@ -33,6 +33,7 @@ func (b *builder) resolveHostSets() {
 			b.faults.Add(b.noMembers(set))
 		}
 	}
+	b.blueprint.Members = b.candidates(slices.DeleteFunc(names, func(name string) bool { return !b.Hosts[name].Members }))
 }
 
 func groupOption(set *hostSet) *option.Option {

@@ -132,14 +132,12 @@ func (c collector) addValue(variable string, value inventory.Value, source *sour
 	// A host has one address in each variable, so there a comma is a slip and no separator.
 	if _, isList := value.Data.([]any); isList || (source.Use != spec.Address && variable != inventoryHostname) {
 		var err error
-		if items, err = value.Items(); err != nil {
-			c.refuse(c.origin(variable, value), fmt.Errorf("cannot be used: %w", err))
-		}
+		items, err = value.Items()
+		c.faults.Add(err)
 	}
 	for _, item := range items {
-		origin := c.origin(variable, item)
-		if text := c.text(item, origin); text != "" {
-			c.add(text, origin, source.Use, source.Optional, value.Secret || item.Secret)
+		if text := c.text(item); text != "" {
+			c.add(text, c.origin(variable, item), source.Use, source.Optional, value.Secret || item.Secret)
 		}
 	}
 }

@@ -94,7 +94,7 @@ func (h *host) value(name string) expansion {
 			}
 		} else if value, set := h.lookup(variable); set {
 			result, secret = expansion{origin: h.origin(variable, value), seen: []string{variable}}, value.Secret
-			result.text = h.text(value, result.origin)
+			result.text = h.text(value)
 		}
 	}
 	if len(result.seen) == 0 {
@@ -111,11 +111,9 @@ func (h *host) value(name string) expansion {
 	return result
 }
 
-func (h *host) text(value inventory.Value, origin sans.Origin) string {
+func (h *host) text(value inventory.Value) string {
 	text, err := value.Text()
-	if err != nil {
-		h.refuse(origin, fmt.Errorf("cannot be used: %w", err))
-	}
+	h.faults.Add(err)
 	return strings.TrimSpace(text)
 }
 
@@ -168,7 +166,7 @@ func (h *host) hasOneOf(name string, accepted []string) bool {
 	if h.Values[name] != nil {
 		text = h.value(name).text
 	} else if value, set := h.lookup(name); set {
-		text = h.text(value, h.origin(name, value))
+		text = h.text(value)
 	}
 	return slices.ContainsFunc(accepted, func(wanted string) bool {
 		if wanted != "true" && wanted != "false" {

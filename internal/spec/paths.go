@@ -33,8 +33,8 @@ func KeyFor(cert string) string {
 	return Stem(cert) + ".key"
 }
 
-// CRL returns the path of the authority's revocation list.
-func (a *Authority) CRL() string { return Stem(a.Cert) + ".crl" }
+// CRLFile returns the path of the authority's revocation list.
+func (a *Authority) CRLFile() string { return Stem(a.Cert) + ".crl" }
 
 // PendingKey returns where the key of the authority's successor waits during a rotation.
 func (a *Authority) PendingKey() string { return PendingDir + "/" + a.Key }
@@ -119,6 +119,7 @@ type Pattern struct {
 	Path string
 	Key  string // the pattern of a certificate's key
 	Kind *Kind  // nil for a copy
+	From string // a copy's source
 }
 
 // Layout is the shape of a profile's directory.

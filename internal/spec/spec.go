@@ -17,6 +17,8 @@ type Blueprint struct {
 	Leaves      []*Leaf
 	KeyPairs    []KeyPair
 	Copies      []Copy
+	// Members are the hosts that the cluster depends on, inside the limit or not.
+	Members []string
 	// Contested are the certificates of hosts that share a short name, inside the limit or not.
 	Contested []string
 	// Layout tells whose a file is. Without one, no host counts as departed.
@@ -39,6 +41,7 @@ type Kind struct {
 	Authority  *Authority
 	Usages     []x509.ExtKeyUsage
 	KeyUsage   x509.KeyUsage // 0 for what the key needs
+	NoKeyUsage bool          // leave the extension out, as kubespray does
 	Extensions []pkix.Extension
 	Days       int         // for new leaves; 0 for the default
 	KeyType    pki.KeyType // for new keys; "" for the default

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -49,10 +50,6 @@ func notPlain(path string) error {
 // WriteFile replaces one file outside any directory's lock, whole or not at all. A replaced file keeps
 // its owner, group and mode. A secret one is 0600 from its first byte.
 func WriteFile(path string, data []byte, secret bool, access Access) error {
-	class := Public
-	if secret {
-		class = Secret
-	}
 	replaced, err := replaceable(path)
 	if err != nil {
 		return err
@@ -60,7 +57,7 @@ func WriteFile(path string, data []byte, secret bool, access Access) error {
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
 	if err == nil {
 		defer file.Cleanup() //nolint:errcheck // nothing is left to clean once the rename succeeded
-		err = fill(file.File, data, access.resolve(replaced, attributes{uid: -1, gid: -1}, class))
+		err = fill(file.File, data, access.resolve(replaced, attributes{uid: -1, gid: -1}, classOf(secret)))
 	}
 	if err == nil {
 		err = file.CloseAtomicallyReplace()
@@ -69,4 +66,30 @@ func WriteFile(path string, data []byte, secret bool, access Access) error {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return nil
+}
+
+// Converge is WriteFile that leaves a file alone if it is right already. It reports whether it is not.
+func Converge(path string, data []byte, secret bool, access Access, dryRun bool) (changed bool, err error) {
+	dir := &Dir{Root: filepath.Dir(path), Access: access}
+	if present, _ := dir.Read(filepath.Base(path), int64(len(data))); present != nil && bytes.Equal(present.Data, data) {
+		return dir.Conform(filepath.Base(path), classOf(secret), dryRun)
+	}
+	if dryRun {
+		return true, nil
+	}
+	return true, WriteFile(path, data, secret, access)
+}
+
+func classOf(secret bool) Class {
+	if secret {
+		return Secret
+	}
+	return Public
+}
+
+// SameFile reports whether two paths lead to one existing file.
+func SameFile(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
 }

@@ -53,3 +53,11 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 	}
 	return Decode(data)
 }
+
+// FirstLine returns the first line of a small text file, such as one that holds a password.
+func FirstLine(path string) ([]byte, error) {
+	const limit = 1 << 20
+	text, err := ReadFile(path, limit)
+	line, _, _ := bytes.Cut(text, []byte("\n"))
+	return line, err
+}

@@ -1,0 +1,290 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/internal/option"
+	"github.com/sanmint/sanmint/internal/pki"
+	"github.com/sanmint/sanmint/internal/plan"
+	"github.com/sanmint/sanmint/internal/spec"
+	"github.com/sanmint/sanmint/internal/state"
+	"github.com/sanmint/sanmint/internal/store"
+)
+
+// job is one reading of the directory, and the work that follows from it.
+type job struct {
+	*run
+	goal       plan.Goal
+	state      *state.State
+	listing    []string
+	hasPending bool
+	trust      map[*spec.Authority]*trust
+	readOnly   bool   // a key that the user may not read is no obstacle
+	archive    string // where this job's replaced keys go
+
+	steps     []*plan.Step
+	keyPairs  []*sharedKey
+	copies    []spec.Copy
+	departed  []*departure
+	changes   []store.Change // whatever else is written, before any leaf
+	revoking  map[*trust][]state.Issue
+	stateDiff bool
+
+	// For jobs without an inventory.
+	sorted           []string
+	layout           spec.Layout
+	issuesByKey      map[string][]state.Issue
+	otherAuthorities []*spec.Authority
+
+	report *Report
+	mutex  sync.Mutex // guards state and warnings while leaves are made
+	made   map[*plan.Step]outcome
+}
+
+func (r *run) newJob(goal plan.Goal) (*job, error) {
+	j := &job{run: r, goal: goal, hasPending: r.dir.Exists(spec.PendingDir), report: newReport(), revoking: map[*trust][]state.Issue{}}
+	j.archive = r.freeArchive()
+	var err error
+	j.state, err = r.readState()
+	return j, err
+}
+
+// converge brings the directory to the blueprint, as far as the goal goes.
+func (r *run) converge(goal plan.Goal) (*Report, error) {
+	if r.Options.On(option.Revoke) && !r.Options.On(option.PruneHosts) {
+		return nil, fault.Usagef("--revoke goes with --prune-hosts").Hint("to revoke one host, use sanmint revoke HOST")
+	}
+	return r.perform(goal, func(j *job) (err error) {
+		if j.listing, err = r.dir.List(r.blueprint.Layout.Reaches); err != nil {
+			return err
+		}
+		if err := j.loadTrust(j.signs()); err != nil {
+			return err
+		}
+		return j.planAll()
+	})
+}
+
+// perform runs a job that prepare plans, and reports on it.
+func (r *run) perform(goal plan.Goal, prepare func(*job) error) (*Report, error) {
+	var j *job
+	err := r.transact(func() (stage stager, err error) {
+		if j, err = r.newJob(goal); err != nil {
+			return nil, err
+		}
+		if err := prepare(j); err != nil || !j.hasWork() {
+			return nil, err
+		}
+		return j.stage, j.checkWritable()
+	})
+	if err != nil {
+		return nil, err
+	}
+	return j.finishReport()
+}
+
+func (j *job) signs() bool { return j.goal != plan.MakeRequests && j.goal != plan.Accept }
+
+func (j *job) planAll() error {
+	for _, place := range j.blueprint.Authorities {
+		if err := j.guardIncoming(j.trust[place]); err != nil {
+			return err
+		}
+	}
+	if err := errors.Join(j.planLeaves(), j.planDepartures()); err != nil {
+		return err
+	}
+	j.keepShipped()
+	if err := errors.Join(j.planSharedFiles(), j.planSigning()); err != nil {
+		return err
+	}
+	return j.planRevocations()
+}
+
+func (j *job) rules() plan.Rules {
+	return plan.Rules{
+		Goal:       j.goal,
+		Now:        j.now(),
+		Rekey:      j.Options.On(option.Rekey),
+		PruneNames: j.Options.On(option.PruneNames),
+		Days:       j.Options.Number(option.Days),
+		KeyType:    pki.KeyType(j.Options.Text(option.KeyType)),
+	}
+}
+
+// decide plans every leaf, on all cores. Each has a step, an error, or both.
+func (j *job) decide(leaves []*spec.Leaf, rules plan.Rules) ([]*plan.Step, []error, error) {
+	steps, errs := make([]*plan.Step, len(leaves)), make([]error, len(leaves))
+	err := forEach(j.ctx, len(leaves), func(_ context.Context, i int) error {
+		leaf := j.asSigned(leaves[i])
+		held, err := j.readHeld(leaf)
+		if err == nil {
+			steps[i], err = plan.Decide(leaf, held, &j.trust[leaf.Authority].planning, rules)
+		}
+		errs[i] = err
+		return nil
+	})
+	return steps, errs, err
+}
+
+// asSigned gives a kubeconfig whose key is elsewhere a plain certificate file, which its host builds in later.
+func (j *job) asSigned(leaf *spec.Leaf) *spec.Leaf {
+	if j.goal != plan.SignRequests || leaf.Kubeconfig == nil || j.dir.Exists(leaf.Cert) || j.dir.Exists(leaf.PendingKey()) {
+		return leaf
+	}
+	plain := *leaf
+	plain.Cert, plain.Key, plain.Kubeconfig = leaf.Arrival(), spec.KeyFor(leaf.Arrival()), nil
+	return &plain
+}
+
+func (j *job) planLeaves() error {
+	steps, errs, err := j.decide(j.blueprint.Leaves, j.rules())
+	if err != nil {
+		return err
+	}
+	var faults fault.List
+	for _, err := range errs {
+		faults.Add(err)
+	}
+	if faults.Err() != nil {
+		return faults.Err()
+	}
+	j.steps = steps
+	for _, step := range steps {
+		// kubespray points the first control-plane host's file name at each host's own pair.
+		if step.Changes() && step.Current != nil && j.dir.IsAlias(step.Leaf.Cert) {
+			step.Action, step.Reasons = plan.Skip, []plan.Reason{{Rule: plan.Routine, Text: "it is a link to another certificate"}}
+		}
+	}
+	if j.goal == plan.SignRequests && len(steps) > 0 && j.Incoming == nil && !j.Options.On(option.PruneHosts) &&
+		!slices.ContainsFunc(steps, func(step *plan.Step) bool { return step.Action != plan.Skip }) {
+		return fault.Errorf("%s has no request for these hosts, such as %s", j.dir.Root, steps[0].Leaf.CSR()).
+			Hint("make them with sanmint csr, and copy the .csr files here")
+	}
+	j.settle()
+	return nil
+}
+
+// settle gives new leaves the lifetime of those already there, and keeps short names with their holders.
+func (j *job) settle() {
+	defaults := plan.Defaults{Lifetimes: map[int]int{}, Days: j.defaultDays, Taken: map[string]string{}}
+	for _, step := range j.steps {
+		if step.Current != nil && step.Current.Own {
+			defaults.Lifetimes[step.Current.Days]++
+		}
+	}
+	if slices.ContainsFunc(j.steps, func(step *plan.Step) bool { return step.Signs() && (step.Current == nil || !step.Current.Own) }) {
+		if len(defaults.Lifetimes) == 0 {
+			j.sampleLifetimes(defaults.Lifetimes)
+		}
+		for _, file := range j.blueprint.Contested {
+			if chain, _ := j.readChain(file); chain != nil {
+				defaults.Taken[chain[0].Subject.CommonName] = file
+			}
+		}
+	}
+	plan.Settle(j.steps, defaults)
+}
+
+// sampleLifetimes counts the lifetimes of some certificates outside the limit.
+func (j *job) sampleLifetimes(lifetimes map[int]int) {
+	left := 100
+	for _, file := range j.listing {
+		if _, _, known := j.blueprint.Layout.Match(file); !mayHoldCertificate(file) || (!known && j.blueprint.Layout != nil) {
+			continue
+		}
+		if chain, _ := j.readChain(file); chain != nil && !chain[0].IsCA && j.anyTrusts(chain) {
+			days := pki.Days(chain[0].NotBefore, chain[0].NotAfter)
+			if record := j.state.Records[file]; record != nil {
+				days = max(days, record.Days)
+			}
+			lifetimes[days]++
+			if left--; left == 0 {
+				return
+			}
+		}
+	}
+}
+
+// planSigning makes sure that every CA that is needed exists or may be made, and can sign.
+func (j *job) planSigning() error {
+	var faults fault.List
+	for _, place := range j.blueprint.Authorities {
+		t := j.trust[place]
+		due := j.stepsOf(t)
+		if j.signs() && (len(due) > 0 || slices.ContainsFunc(j.copies, func(c spec.Copy) bool { return c.From == t.Cert && !t.Exists() })) {
+			faults.Add(j.requireSigner(t, due))
+		}
+		faults.Add(j.guardAgainstSecondCA(t))
+	}
+	return faults.Err()
+}
+
+// stepsOf returns the steps that one CA has to sign.
+func (j *job) stepsOf(t *trust) []*plan.Step {
+	var due []*plan.Step
+	for _, step := range j.steps {
+		if step.Signs() && step.Leaf.Authority == t.Authority.Authority {
+			due = append(due, step)
+		}
+	}
+	return due
+}
+
+func (j *job) hasWork() bool {
+	for _, t := range j.trust {
+		if t.create || t.rewrite {
+			return true
+		}
+	}
+	return j.stateDiff || len(j.changes)+len(j.copies)+len(j.revoking) > 0 || slices.ContainsFunc(j.steps, (*plan.Step).Changes) ||
+		slices.ContainsFunc(j.keyPairs, (*sharedKey).changes)
+}
+
+// checkWritable refuses, before any key is made, a job that would have to write through a link.
+func (j *job) checkWritable() error {
+	var faults fault.List
+	for _, step := range j.steps {
+		if step.Changes() && step.Current != nil && j.goal != plan.MakeRequests {
+			faults.Add(j.dir.Writable(step.Leaf.Cert))
+		}
+	}
+	return faults.Err()
+}
+
+// freeArchive names a directory for this run's replaced files that no earlier run has used.
+func (r *run) freeArchive() string {
+	name := spec.ArchiveDir + "/" + r.now().UTC().Format("20060102T150405Z")
+	for free, n := name, 2; ; n++ {
+		if !r.dir.Exists(free) {
+			return free
+		}
+		free = fmt.Sprintf("%s-%d", name, n)
+	}
+}
+
+// archived returns the change that copies a file into the archive, or none if it is not there.
+func (j *job) archived(name string) ([]store.Change, error) {
+	data, err := j.read(name)
+	if data == nil {
+		return nil, err
+	}
+	return []store.Change{{Name: j.archive + "/" + name, Data: data, Class: store.OwnerOnly}}, nil
+}
+
+// retire moves a file to the archive, unless it is someone else's link.
+func (j *job) retire(name string) error {
+	if j.dir.Writable(name) != nil {
+		return nil //nolint:nilerr // a link is left alone
+	}
+	copied, err := j.archived(name)
+	if len(copied) > 0 {
+		j.changes = append(j.changes, copied[0], store.Change{Name: name, Remove: true})
+	}
+	return err
+}

@@ -1,0 +1,52 @@
+package engine
+
+import (
+	"context"
+	"crypto"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/sanmint/sanmint/internal/pki"
+)
+
+// forEach calls work for 0 to n-1 on all cores, until one call fails or ctx ends.
+func forEach(ctx context.Context, n int, work func(ctx context.Context, i int) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	var next atomic.Int64
+	for range min(n, runtime.GOMAXPROCS(0)) {
+		group.Go(func() error {
+			for i := int(next.Add(1)) - 1; i < n; i = int(next.Add(1)) - 1 {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				if err := work(ctx, i); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// generateKey returns as soon as ctx ends, though a large RSA key takes seconds and cannot be interrupted.
+func generateKey(ctx context.Context, keyType pki.KeyType) (crypto.Signer, error) {
+	if keyType == pki.DefaultKeyType {
+		return pki.GenerateKey(keyType)
+	}
+	var key crypto.Signer
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		key, err = pki.GenerateKey(keyType)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return key, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
