@@ -59,10 +59,10 @@ func Repair(name string, data []byte) ([]byte, []Change, error) {
 }
 
 func (r *repairer) mendLists() {
-	mended, checked := map[string]bool{}, map[string]bool{}
+	mended, checked, ofSubject := map[string]bool{}, map[string]bool{}, r.subjectSections()
 	for _, entry := range r.Entries {
 		text, _ := cutCritical(entry.Value)
-		if !listsNames(entry, text) {
+		if !listsNames(entry, text) || ofSubject[entry.Section] {
 			continue
 		}
 		if !checked[entry.Section] {
@@ -78,6 +78,17 @@ func (r *repairer) mendLists() {
 	if usual := r.sections["alt_names"]; usual != nil && len(usual.entries) > 0 && !mended["@alt_names"] {
 		r.mendList(&Entry{Place: usual.entries[0].Place, Key: "[alt_names]"}, "@alt_names")
 	}
+}
+
+// subjectSections returns the sections in which subjectAltName is a question or a rule, not a list.
+func (r *repairer) subjectSections() map[string]bool {
+	sections := map[string]bool{}
+	for _, entry := range r.Entries {
+		if entry.Key == "distinguished_name" || entry.Key == "attributes" || entry.Key == "policy" {
+			sections[entry.Value] = true
+		}
+	}
+	return sections
 }
 
 func listsNames(entry *Entry, text string) bool {

@@ -22,6 +22,7 @@ func TestRepairChangesOnlyWhatIsWrong(t *testing.T) {
 	for _, c := range []struct{ before, after, change string }{
 		{listed + "DNS.1 = A.example.\nIP = ::0:1\nDNS.1 = A.example.\n", "", ""},
 		{"IP.1 = not in a list\n[dn]\nOU = a\nOU = b\n", "", ""},
+		{"policy = p\n[p]\nsubjectAltName = optional\n", "", ""},
 		{listed + "\tIP.1\t=  etcd1 # keep\nDNS.7=a\n", listed + "\tDNS.8\t=  etcd1 # keep\nDNS.7=a\n", `4: IP.1 "etcd1" is a host name; now DNS.8`},
 		{listed + "DNS.1 = '::1'\n", listed + "IP.1 = '::1'\n", `4: DNS.1 "::1" is an IP address; now IP.1`},
 		{listed + "DNS = a\n[x]\nn::DNS = b\n", listed + "DNS = a\n[x]\nn::DNS.1 = b\n", "6: DNS repeats the key of line 4"},
