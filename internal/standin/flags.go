@@ -11,11 +11,9 @@ import (
 	"strings"
 
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/pkg/opensslconf"
 )
-
-// maxDays keeps the end of a certificate before the year 9999, where X.509's dates end.
-const maxDays = 2_000_000
 
 // ReqFlags is a command line of openssl req.
 type ReqFlags struct {
@@ -100,8 +98,8 @@ func (f *ReqFlags) flagSet() *flag.FlagSet {
 		return nil
 	})
 	set.Func("days", "", func(value string) (err error) {
-		if f.days, err = strconv.Atoi(value); err != nil || f.days < 1 || f.days > maxDays {
-			return errors.New("give a whole number from 1 to " + strconv.Itoa(maxDays))
+		if f.days, err = strconv.Atoi(value); err != nil || f.days < 1 || f.days > option.Days.Max {
+			return errors.New("give a whole number from 1 to " + strconv.Itoa(option.Days.Max))
 		}
 		return nil
 	})

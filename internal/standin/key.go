@@ -21,8 +21,8 @@ import (
 
 // The RSA sizes that are made. TLS stacks refuse smaller keys, and Go's refuses larger ones.
 const (
-	minRSABits = 2048
-	maxRSABits = 8192
+	MinRSABits = 2048
+	MaxRSABits = 8192
 )
 
 // prepareKey reads or makes the key. With it comes the file to save it in, if it is to be saved.
@@ -78,7 +78,7 @@ func (r *req) readKey() (crypto.Signer, error) {
 	if r.newKey != "" {
 		r.warn("-newkey has no effect with -key")
 	}
-	data, err := r.read(r.key, pki.MaxFileSize)
+	data, err := ReadInput(r.key, r.Stdin, pki.MaxFileSize)
 	if err != nil {
 		return nil, err
 	}
@@ -176,9 +176,9 @@ func (r *req) newKeyType() (pki.KeyType, error) {
 
 func rsaType(size string) (pki.KeyType, error) {
 	bits, err := strconv.Atoi(size)
-	if err != nil || bits < minRSABits || bits > maxRSABits {
+	if err != nil || bits < MinRSABits || bits > MaxRSABits {
 		return "", fault.Usagef("sanmint does not make RSA keys of %q bits", size).
-			Hint("give %d to %d; TLS stacks refuse other sizes", minRSABits, maxRSABits)
+			Hint("give %d to %d; TLS stacks refuse other sizes", MinRSABits, MaxRSABits)
 	}
 	return pki.RSA(bits), nil
 }

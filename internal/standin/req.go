@@ -84,7 +84,7 @@ func (r *req) loadConfig() error {
 	var err error
 	if path != "" {
 		name = path
-		if data, err = r.read(path, opensslconf.MaxSize); err != nil {
+		if data, err = ReadInput(path, r.Stdin, opensslconf.MaxSize); err != nil {
 			return err
 		}
 	}
@@ -92,9 +92,10 @@ func (r *req) loadConfig() error {
 	return err
 }
 
-func (r *req) read(path string, limit int64) ([]byte, error) {
+// ReadInput reads a file, or standard input for "-".
+func ReadInput(path string, stdin io.Reader, limit int64) ([]byte, error) {
 	if path == "-" {
-		return textfile.ReadBytes(r.Stdin, "standard input", limit)
+		return textfile.ReadBytes(stdin, "standard input", limit)
 	}
 	return textfile.ReadFileBytes(path, limit)
 }

@@ -66,9 +66,7 @@ func (r *req) write(key *file, output []byte) error {
 }
 
 func samePath(a, b string) bool {
-	dirA, errA := os.Stat(filepath.Dir(a))
-	dirB, errB := os.Stat(filepath.Dir(b))
-	return errA == nil && errB == nil && os.SameFile(dirA, dirB) && filepath.Base(a) == filepath.Base(b)
+	return filepath.Base(a) == filepath.Base(b) && store.SameFile(filepath.Dir(a), filepath.Dir(b))
 }
 
 // inspect reads what the file would replace. Like the methods below, it does nothing for a nil file.
