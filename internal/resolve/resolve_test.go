@@ -219,11 +219,14 @@ func TestEtcdDiscovery(t *testing.T) {
 	for service, want := range map[string]Discovery{
 		"": {
 			"_etcd-server-ssl._tcp.a.test", "_etcd-server._tcp.a.test",
-			[]Target{{"one.a.test", 2381}, {"two.a.test", 2380}}, nil, Found, NXDomain,
+			[]Target{{"one.a.test", 2381}, {"two.a.test", 2380}},
+			nil, Found, NXDomain,
 		},
 		"prod": {
 			"_etcd-server-ssl-prod._tcp.a.test", "_etcd-server-prod._tcp.a.test",
-			nil, []Target{{"old.a.test", 2380}}, NoData, Found,
+			nil,
+			[]Target{{"old.a.test", 2380}},
+			NoData, Found,
 		},
 	} {
 		if got := r.EtcdDiscovery(t.Context(), "a.test", service); !reflect.DeepEqual(got, want) {

@@ -83,6 +83,7 @@ type Config struct {
 	Source   string  // the file or process, for messages
 	Version  Version // zero when nothing tells
 	Copied   bool    // the files were copied from another machine
+	User     string  // that a unit runs etcd as, with no further group or privilege
 	Started  time.Time
 	Problems []Problem
 

@@ -61,7 +61,7 @@ ExecStart=-/usr/bin/etcd $DAEMON_ARGS \
   -client-cert-auth
 `,
 		"etc/systemd/system/etcd.service.d/notes.txt": "[Service]\nEnvironment=ETCD_PEER_AUTO_TLS=true\n",
-		"etc/default/etcd": "DIR=ssl\nDAEMON_ARGS=\"--peer-cert-file p.pem\"\nETCD_KEY_FILE=key.pem\nexport ETCD_PEER_KEY_FILE=x\n",
+		"etc/default/etcd":                            "DIR=ssl\nDAEMON_ARGS=\"--peer-cert-file p.pem\"\nETCD_KEY_FILE=key.pem\nexport ETCD_PEER_KEY_FILE=x\n",
 	})
 	expect(t, c, map[string]string{
 		"name":             "ETCD_NAME=db1 @ etcd.service:4",
@@ -189,9 +189,9 @@ func TestPathsStayInsideTheRoot(t *testing.T) {
 
 func TestWhatEtcdRefuses(t *testing.T) {
 	for unit, symptom := range map[string]string{
-		"Environment=ETCD_NAME=a\nExecStart=etcd --name a":   "conflicting environment variable",
-		"ExecStart=etcd --client-cert-auth true":             "is not a valid flag",
-		"Environment=ETCD_CLIENT_CERT_AUTH=yes":              "invalid value",
+		"Environment=ETCD_NAME=a\nExecStart=etcd --name a":     "conflicting environment variable",
+		"ExecStart=etcd --client-cert-auth true":               "is not a valid flag",
+		"Environment=ETCD_CLIENT_CERT_AUTH=yes":                "invalid value",
 		"ExecStart=etcd --data-dir d --client-cert-file c.pem": "flag provided but not defined: -client-cert-file",
 	} {
 		c := mustLoad(t, "/u", map[string]string{"u": "[Service]\n" + unit})

@@ -84,6 +84,7 @@ func (c *Config) applyUnit(path, text string) error {
 	for _, d := range service["WorkingDirectory"] {
 		c.workDir = strings.TrimPrefix(d.value, "-")
 	}
+	c.User = plainUser(service)
 	for _, d := range service["Environment"] {
 		assignments, err := shlex.Split(d.value)
 		if err != nil {
@@ -104,6 +105,21 @@ func (c *Config) applyUnit(path, text string) error {
 		return nil // a drop-in on its own
 	}
 	return c.applyExecStart(starts[len(starts)-1])
+}
+
+// plainUser returns User=, unless something else has a say in what etcd may read.
+func plainUser(service map[string][]directive) string {
+	last := func(name string) string {
+		if given := service[name]; len(given) > 0 {
+			return given[len(given)-1].value
+		}
+		return ""
+	}
+	if cmp.Or(last("Group"), last("User")) != last("User") || strings.ContainsAny(last("ExecStart")[:min(2, len(last("ExecStart")))], "+!") ||
+		last("SupplementaryGroups")+last("AmbientCapabilities")+last("DynamicUser") != "" {
+		return ""
+	}
+	return last("User")
 }
 
 // dropIns returns the unit's *.conf files in the order of their names. Of equal names the strongest counts.

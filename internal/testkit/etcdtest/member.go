@@ -22,7 +22,8 @@ const patience = 90 * time.Second
 // Member is one etcd process. Args, Env and Client may be changed between starts.
 type Member struct {
 	Config
-	Args                 []string // etcd's command line
+	Args                 []string            // etcd's command line
+	User                 *syscall.Credential // to run as; it takes root
 	DataDir              string
 	ClientURL, PeerURL   string // as advertised
 	ClientPort, PeerPort int
@@ -70,6 +71,7 @@ func (m *Member) Start() {
 	cmd := exec.Command(m.program, m.Args...)
 	// The machine's proxy and ETCD_ settings stay out.
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH")}, m.Env...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: m.User}
 	m.log = &logBuffer{}
 	cmd.Stdout, cmd.Stderr = m.log, m.log
 	testkit.Must(m.tb, cmd.Start())
