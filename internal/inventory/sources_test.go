@@ -116,6 +116,7 @@ func TestPluginFiles(t *testing.T) {
 		return inventory.Load(t.Context(), inventory.Options{Sources: names})
 	}
 	eachAnsible(t, func(t *testing.T, version string) {
+		t.Helper()
 		t.Setenv("PATH", filepath.Dir(testkit.Ansible(t, version, "ansible-inventory"))+":"+os.Getenv("PATH"))
 		inv, err := load("1-hosts.yml", "2-groups.yml", "generated.yml")
 		testkit.Must(t, err)
@@ -134,6 +135,7 @@ func TestPluginFiles(t *testing.T) {
 func TestVault(t *testing.T) {
 	t.Setenv("ANSIBLE_VAULT_PASSWORD_FILE", "")
 	eachAnsible(t, func(t *testing.T, version string) {
+		t.Helper()
 		dir := writeTree(t, "password", " s3cret \r\n", "wrong", "other\n", "value", "inner.example",
 			"group_vars/etcd/vault.yml", "vault_ip: 192.0.2.9\nbad: '{{ hunter2 $ }}'\n", "hosts", "plain\n[etcd]\na own=1\n")
 		testkit.Run(t, dir, testkit.Ansible(t, version, "ansible-vault"), "encrypt", "--vault-id", map[string]string{"2.14": "password", "2.20": "prod@password"}[version],
@@ -181,6 +183,7 @@ func TestVault(t *testing.T) {
 
 func TestFactCache(t *testing.T) {
 	eachAnsible(t, func(t *testing.T, version string) {
+		t.Helper()
 		dir := writeTree(t,
 			"hosts", "a ansible_host=192.0.2.1 ansible_fqdn=stale\nb\n",
 			"group_vars/all", "ip: '{{ ansible_default_ipv4.address }}'\nname: '{{ ansible_facts.fqdn }}'\nother: \"{{ ansible_eth9 | default('none') }}\"\n",
@@ -216,6 +219,7 @@ func TestFactCache(t *testing.T) {
 
 func TestGatheredFacts(t *testing.T) {
 	eachAnsible(t, func(t *testing.T, version string) {
+		t.Helper()
 		dir := t.TempDir()
 		testkit.Command{
 			Args: []string{
