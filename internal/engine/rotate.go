@@ -197,9 +197,13 @@ func (r rotator) makeSuccessor() (*authority.Authority, error) {
 	return &authority.Authority{Trusted: []*x509.Certificate{cert}}, nil
 }
 
+func (r rotator) notStarted() error {
+	return fault.Errorf("no rotation of %s has started", r.Cert).Hint("first run: %s", r.command("start"))
+}
+
 func (r rotator) switchOver() error {
 	if r.rotation == nil {
-		return fault.Errorf("no rotation of %s has started", r.Cert).Hint("first run: %s", r.command("start"))
+		return r.notStarted()
 	}
 	next, err := r.successor()
 	if err != nil {
@@ -260,8 +264,11 @@ func (r rotator) swapKeys() error {
 }
 
 func (r rotator) finish() error {
+	if r.rotation == nil && r.recordOf(r.Cert).Planned == r.Current().SerialNumber.Text(16) {
+		return r.status() // this step, repeated
+	}
 	if r.rotation == nil {
-		return r.status()
+		return r.notStarted()
 	}
 	if !r.rotation.Switched {
 		return fault.Errorf("the certificates are still under the old CA").Hint("first run: %s", r.command("switch"))
@@ -277,7 +284,8 @@ func (r rotator) finish() error {
 	r.changes = append(r.changes, old...)
 	remaining := slices.DeleteFunc(slices.Clone(r.Trusted), r.isRetired)
 	delete(r.job.state.Rotations, r.Cert)
-	r.stateDiff = true
+	record := r.recordOf(r.Cert)
+	record.Planned, r.job.state.Records[r.Cert], r.stateDiff = remaining[0].SerialNumber.Text(16), &record, true
 	r.report.next("copy %s, which now trusts only the new CA, to every host", r.dir.Path(r.Cert))
 	r.report.next("restart etcd there, one member at a time, and its clients")
 	r.report.next("where the inventory pins the CA, set %s: %s", option.CAFingerprint.Variable(), r.rotation.Signer)

@@ -33,7 +33,7 @@ type Record struct {
 	Host       string  `json:"host,omitempty"`
 	Key        string  `json:"key,omitempty"`        // only where the path is not the conventional one
 	Remote     bool    `json:"remote,omitempty"`     // the key lives on its host, not here
-	Planned    string  `json:"planned,omitempty"`    // the serial that has all the names its profile wanted
+	Planned    string  `json:"planned,omitempty"`    // the serial that has all that its profile wanted, or that a rotation ended on
 	Inherited  bool    `json:"inherited,omitempty"`  // the subject is another tool's, and stands
 	Days       int     `json:"days,omitempty"`       // only where the CA's end cut the lifetime short
 	Advertised string  `json:"advertised,omitempty"` // the address that a member's peers dial
