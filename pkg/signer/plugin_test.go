@@ -160,3 +160,19 @@ func TestUnknownOptionsAreNamedWithoutTheirValues(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestMainBinaryLinksNeitherVaultNorPKCS11(t *testing.T) {
+	for _, library := range []struct{ plugin, path string }{
+		{"vault", "github.com/hashicorp/vault"},
+		{"pkcs11", "github.com/ThalesGroup/crypto11"},
+		{"pkcs11", "github.com/miekg/pkcs11"},
+	} {
+		links := func(pkg string) bool {
+			list := testkit.Command{Args: []string{"go", "list", "-deps", pkg}, Dir: testkit.Root(), Env: []string{"CGO_ENABLED=1"}}
+			return strings.Contains(list.Run(t).Stdout, library.path)
+		}
+		if links(".") || !links("./cmd/sanmint-signer-"+library.plugin) {
+			t.Errorf("%s belongs in the %s plugin, and only there", library.path, library.plugin)
+		}
+	}
+}

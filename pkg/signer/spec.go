@@ -41,9 +41,11 @@ var (
 	OIDExtKeyUsage      = asn1.ObjectIdentifier{2, 5, 29, 37}
 )
 
-// KeyUsageFor returns the key usage that TLS needs of a leaf with this key. Only RSA keys encipher.
-func KeyUsageFor(public crypto.PublicKey) x509.KeyUsage {
-	if _, isRSA := public.(*rsa.PublicKey); isRSA {
+// KeyUsageFor returns the key usage that TLS needs of a leaf with this key and these extended usages.
+// Only RSA keys encipher, and a client's never does (RFC 5280, section 4.2.1.12).
+func KeyUsageFor(public crypto.PublicKey, usages ...x509.ExtKeyUsage) x509.KeyUsage {
+	clientOnly := slices.Equal(slices.Compact(slices.Clone(usages)), []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth})
+	if _, isRSA := public.(*rsa.PublicKey); isRSA && !clientOnly {
 		return x509.KeyUsageDigitalSignature | x509.KeyUsageKeyEncipherment
 	}
 	return x509.KeyUsageDigitalSignature

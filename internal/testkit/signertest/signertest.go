@@ -85,7 +85,7 @@ func request(tb testing.TB, name string, keyType pki.KeyType, subject pkix.Name,
 	testkit.Must(tb, err)
 	spec.Subject, err = asn1.Marshal(subject.ToRDNSequence())
 	testkit.Must(tb, err)
-	spec.KeyUsage = signer.KeyUsageFor(key.Public())
+	spec.KeyUsage = signer.KeyUsageFor(key.Public(), spec.Usages...)
 	spec.NotBefore, spec.NotAfter = pki.Validity(time.Now(), 365)
 	public, err := x509.MarshalPKIXPublicKey(key.Public())
 	testkit.Must(tb, err)
