@@ -2,10 +2,12 @@
 package kubeconfig
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v4"
 
@@ -13,16 +15,17 @@ import (
 )
 
 const (
-	certField   = "client-certificate-data"
-	keyField    = "client-key-data"
-	caField     = "certificate-authority-data"
-	serverField = "server"
+	certField    = "client-certificate-data"
+	keyFileField = "client-key"
+	keyField     = "client-key-data"
+	caField      = "certificate-authority-data"
+	serverField  = "server"
 )
 
 // ErrNotEmbedded is returned for a file that is no kubeconfig, or whose user has no embedded certificate.
 var ErrNotEmbedded = errors.New("it is not a kubeconfig with an embedded client certificate")
 
-// Credentials are the current context's PEM data and server.
+// Credentials are the current context's PEM data and server. What is not embedded is nil.
 type Credentials struct {
 	Cert, Key, CA []byte
 	Server        string
@@ -50,12 +53,12 @@ func New(credentials Credentials, cluster, user string) ([]byte, error) {
 
 // Parse reads a kubeconfig.
 func Parse(data []byte) (*Document, error) {
-	text, err := textfile.Decode(data)
+	decoded, err := textfile.Decode(data)
 	if err != nil {
 		return nil, err
 	}
 	var root yaml.Node
-	if err := yaml.Load(text, &root); err != nil || len(root.Content) == 0 {
+	if err := yaml.Load(decoded, &root); err != nil || len(root.Content) == 0 {
 		return nil, ErrNotEmbedded // the parser's message could quote the key
 	}
 	top := root.Content[0]
@@ -69,14 +72,19 @@ func Parse(data []byte) (*Document, error) {
 	doc.Cert, errs[0] = decode(doc.user, certField)
 	doc.Key, errs[1] = decode(doc.user, keyField)
 	doc.CA, errs[2] = decode(doc.cluster, caField)
-	return doc, errors.Join(errs[:]...)
+	if err := errors.Join(errs[:]...); err != nil {
+		return nil, err
+	}
+	return doc, nil
 }
 
-// Replace returns the document with new values for those fields that it has and credentials sets.
+// Replace returns the document with the values that credentials sets. A new key takes the place of a
+// key file; a CA or a server is set only where the document has one.
 func (d *Document) Replace(credentials Credentials) ([]byte, error) {
-	set := func(mapping *yaml.Node, key, value string) {
-		if node := field(mapping, key); node != nil {
-			node.Value = cmp.Or(value, node.Value)
+	if credentials.Key != nil && !bytes.Equal(credentials.Key, d.Key) {
+		remove(d.user, keyFileField)
+		if field(d.user, keyField) == nil {
+			d.user.Content = append(d.user.Content, text(keyField), text(""))
 		}
 	}
 	set(d.user, certField, encode(credentials.Cert))
@@ -84,6 +92,23 @@ func (d *Document) Replace(credentials Credentials) ([]byte, error) {
 	set(d.cluster, caField, encode(credentials.CA))
 	set(d.cluster, serverField, credentials.Server)
 	return yaml.Dump(d.root, style()...)
+}
+
+func text(value string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: value}
+}
+
+func set(mapping *yaml.Node, key, value string) {
+	if node := field(mapping, key); node != nil && value != "" {
+		node.Kind, node.Tag, node.Value, node.Content = yaml.ScalarNode, "!!str", value, nil
+		node.Style &= yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle
+	}
+}
+
+func remove(mapping *yaml.Node, key string) {
+	if i := index(mapping, key); i >= 0 {
+		mapping.Content = slices.Delete(mapping.Content, i, i+2)
+	}
 }
 
 func style() []yaml.Option {
@@ -104,17 +129,25 @@ func entry(top *yaml.Node, kind, name string) *yaml.Node {
 	return nil
 }
 
-func field(mapping *yaml.Node, key string) *yaml.Node {
+func index(mapping *yaml.Node, key string) int {
 	for i := 0; mapping != nil && mapping.Kind == yaml.MappingNode && i+1 < len(mapping.Content); i += 2 {
 		if mapping.Content[i].Value == key {
-			return mapping.Content[i+1]
+			return i
 		}
 	}
-	return nil
+	return -1
+}
+
+func field(mapping *yaml.Node, key string) *yaml.Node {
+	i := index(mapping, key)
+	if i < 0 {
+		return nil
+	}
+	return cmp.Or(mapping.Content[i+1].Alias, mapping.Content[i+1])
 }
 
 func scalar(mapping *yaml.Node, key string) string {
-	if node := field(mapping, key); node != nil {
+	if node := field(mapping, key); node != nil && node.ShortTag() != "!!null" {
 		return node.Value
 	}
 	return ""
@@ -126,6 +159,9 @@ func decode(mapping *yaml.Node, key string) ([]byte, error) {
 	data, err := base64.StdEncoding.DecodeString(scalar(mapping, key))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not base64: %w", key, err)
+	}
+	if len(data) == 0 {
+		return nil, nil
 	}
 	return data, nil
 }

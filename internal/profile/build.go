@@ -3,7 +3,9 @@ package profile
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -49,7 +51,7 @@ func (p *Profile) Build(input Input) (*spec.Blueprint, error) {
 		b.faults.Add(b.claims.Claim("the key pair", pair.Key, pair.Public))
 	}
 	for i := range p.Certificates {
-		b.addCertificates(&p.Certificates[i])
+		b.addCertificates(&p.Certificates[i], b.blueprint.Layout[i].Kind)
 	}
 	for _, copied := range p.Copies {
 		b.addCopies(copied)
@@ -57,7 +59,8 @@ func (p *Profile) Build(input Input) (*spec.Blueprint, error) {
 	return b.blueprint, b.faults.Err()
 }
 
-// Skeleton returns the part of a blueprint that does not depend on any host.
+// Skeleton returns the part of a blueprint that does not depend on any host. Its layout starts with
+// the certificates, in the profile's order.
 func (p *Profile) Skeleton() *spec.Blueprint {
 	blueprint := &spec.Blueprint{Profile: p.Name}
 	for _, ca := range p.Authorities {
@@ -92,8 +95,7 @@ func (p *Profile) kind(cert *certificate, blueprint *spec.Blueprint) *spec.Kind 
 	return kind
 }
 
-func (b *builder) addCertificates(cert *certificate) {
-	kind := b.blueprint.Layout[slices.IndexFunc(b.blueprint.Layout, func(p spec.Pattern) bool { return p.Path == cert.File })].Kind
+func (b *builder) addCertificates(cert *certificate, kind *spec.Kind) {
 	if len(cert.Hosts) == 0 {
 		leaf := &spec.Leaf{Kind: kind, Cert: cert.File, Key: cert.Key}
 		if hosts := b.Inventory.Hosts(); len(hosts) > 0 && b.claim("", cert, leaf) {
@@ -114,7 +116,11 @@ func (b *builder) addCertificates(cert *certificate) {
 		}
 		leaf := &spec.Leaf{Kind: kind, Host: name, Cert: spec.ForHost(cert.File, name), Key: spec.ForHost(cert.Key, name)}
 		// A host outside the limit claims its paths too, or one inside could overwrite its key.
-		if (!selected && spec.CheckFileName(name) != nil) || !b.claim(name, cert, leaf) {
+		// Its conditions are not read, so two entries that exclude each other may both reach it.
+		if !selected && (spec.CheckFileName(name) != nil || b.claims[strings.ToLower(leaf.Cert)] == hostOwner(name)) {
+			continue
+		}
+		if !b.claim(name, cert, leaf) {
 			continue
 		}
 		holder, contested := holders[shortName(name)]
@@ -134,10 +140,12 @@ func (b *builder) claim(host string, cert *certificate, leaf *spec.Leaf) bool {
 	return b.claimFiles(host, leaf.Files()...)
 }
 
+func hostOwner(host string) string { return "host " + host }
+
 func (b *builder) claimFiles(host string, files ...string) bool {
 	owner, err := "the profile", error(nil)
 	if host != "" {
-		owner, err = "host "+host, spec.CheckFileName(host)
+		owner, err = hostOwner(host), spec.CheckFileName(host)
 	}
 	if err == nil {
 		err = b.claims.Claim(owner, files...)
@@ -152,9 +160,9 @@ func (b *builder) claimFiles(host string, files ...string) bool {
 // describe fills in a leaf that has its paths, and adds it to the blueprint.
 func (h *host) describe(leaf *spec.Leaf, cert *certificate, yieldsShortName bool) {
 	short := shortName(h.name)
-	leaf.CommonName = h.subjectText(cert.CommonName, short)
+	leaf.CommonName = h.commonName(cert, short)
 	if short != h.name && strings.Contains(cert.CommonName, "${short}") {
-		leaf.OtherCommonName = h.subjectText(cert.CommonName, h.name)
+		leaf.OtherCommonName = h.commonName(cert, h.name)
 		if yieldsShortName {
 			leaf.CommonName, leaf.OtherCommonName = leaf.OtherCommonName, leaf.CommonName
 		}
@@ -164,7 +172,7 @@ func (h *host) describe(leaf *spec.Leaf, cert *certificate, yieldsShortName bool
 	}
 	if cert.Kubeconfig != nil {
 		*leaf.Kubeconfig = spec.Kubeconfig{
-			Server:  h.expand(cert.Kubeconfig.Server, short).text,
+			Server:  h.serverURL(cert.Kubeconfig.Server, short),
 			Cluster: cmp.Or(h.expand(cert.Kubeconfig.Cluster, short).text, "kubernetes"),
 			User:    cmp.Or(leaf.CommonName, "user"),
 		}
@@ -172,9 +180,35 @@ func (h *host) describe(leaf *spec.Leaf, cert *certificate, yieldsShortName bool
 	h.collectNames(leaf, cert.SANs)
 	leaf.Advertised = advertised(leaf, cert.Advertised)
 	if leaf.Member && isBehindNAT(leaf) {
-		h.warn("%s is known only by a public ansible_host; behind NAT, etcd will use an address that its certificate lacks: set ip", h.name)
+		h.warn("%s is known only by a public ansible_host; behind NAT, it will use an address that its certificate lacks: set ip", h.name)
 	}
 	h.blueprint.Leaves = append(h.blueprint.Leaves, leaf)
+}
+
+func (h *host) commonName(cert *certificate, short string) string {
+	name := h.subjectText(cert.CommonName, short)
+	if cert.WholeName {
+		return name
+	}
+	return spec.FitCommonName(name)
+}
+
+func (h *host) serverURL(template, short string) string {
+	expanded := h.expand(template, short)
+	// After another refusal, a part may simply be missing.
+	if !isServerURL(expanded.text) && h.faults.Err() == nil {
+		h.refuse(expanded.origin, fault.Errorf("gives a kubeconfig the server %q", expanded.text).Hint("a server is https://HOST:PORT"))
+	}
+	return expanded.text
+}
+
+func isServerURL(text string) bool {
+	server, err := url.Parse(text)
+	if err != nil || server.Scheme != "https" || server.Hostname() == "" {
+		return false
+	}
+	_, err = strconv.ParseUint(cmp.Or(server.Port(), "443"), 10, 16)
+	return err == nil
 }
 
 func (h *host) subjectText(template, short string) string {
@@ -182,7 +216,7 @@ func (h *host) subjectText(template, short string) string {
 	if !utf8.ValidString(expanded.text) || strings.ContainsFunc(expanded.text, unicode.IsControl) {
 		h.refuse(expanded.origin, fault.Errorf("gives the subject %q, which is not plain text", expanded.text).Hint("retype the value"))
 	}
-	return spec.FitCommonName(expanded.text)
+	return expanded.text
 }
 
 // sharedFile says what kind of file a copy may be made from.

@@ -35,6 +35,17 @@ type Profile struct {
 	Copies       []fileCopy          `yaml:"copies"`
 }
 
+// list is a YAML list of texts, or one text by itself.
+type list []string
+
+func (l *list) UnmarshalYAML(node *yaml.Node) error {
+	if node.Kind == yaml.ScalarNode {
+		*l = list{node.Value}
+		return nil
+	}
+	return node.Decode((*[]string)(l))
+}
+
 type authority struct {
 	Name       string      `yaml:"name"`
 	CommonName string      `yaml:"common_name"`
@@ -52,17 +63,17 @@ type keyPair struct {
 
 // value is a placeholder: the first of its variables that is set, else its default.
 type value struct {
-	Variables []string `yaml:"variables"`
-	Default   string   `yaml:"default"`
-	Of        string   `yaml:"of"` // a host outside this set takes the value of the set's first host
-	As        string   `yaml:"as"`
+	Variables list   `yaml:"variables"`
+	Default   string `yaml:"default"`
+	Of        string `yaml:"of"` // a host outside this set takes the value of the set's first host
+	As        string `yaml:"as"`
 }
 
 // conditions holds when any entry does; an entry, when each of its names has one of the listed values.
-type conditions []map[string][]string
+type conditions []map[string]list
 
 type hostSet struct {
-	Groups    []string   `yaml:"groups"`
+	Groups    list       `yaml:"groups"`
 	Otherwise string     `yaml:"otherwise"`
 	Option    string     `yaml:"option"`
 	Members   bool       `yaml:"members"`
@@ -74,11 +85,12 @@ type certificate struct {
 	Key          string      `yaml:"key"`
 	Kubeconfig   *kubeconfig `yaml:"kubeconfig"`
 	Authority    string      `yaml:"authority"`
-	Hosts        []string    `yaml:"hosts"`
+	Hosts        list        `yaml:"hosts"`
 	CommonName   string      `yaml:"common_name"`
-	Organization []string    `yaml:"organization"`
-	Usages       []string    `yaml:"usages"`
-	Advertised   []string    `yaml:"advertised"`
+	WholeName    bool        `yaml:"whole_name"` // the name is an identity, which a cut would change
+	Organization list        `yaml:"organization"`
+	Usages       list        `yaml:"usages"`
+	Advertised   list        `yaml:"advertised"`
 	SANs         []source    `yaml:"sans"`
 	Days         int         `yaml:"days"`
 	KeyType      pki.KeyType `yaml:"key_type"`
@@ -91,8 +103,8 @@ type kubeconfig struct {
 
 // source gives SANs: from variables, from an option, or its own names when no variable is set.
 type source struct {
-	Variables     []string   `yaml:"variables"`
-	Names         []string   `yaml:"names"`
+	Variables     list       `yaml:"variables"`
+	Names         list       `yaml:"names"`
 	Option        string     `yaml:"option"`
 	First         bool       `yaml:"first"`
 	Unless        string     `yaml:"unless"`
@@ -103,9 +115,9 @@ type source struct {
 }
 
 type fileCopy struct {
-	From  string   `yaml:"from"`
-	To    string   `yaml:"to"`
-	Hosts []string `yaml:"hosts"`
+	From  string `yaml:"from"`
+	To    string `yaml:"to"`
+	Hosts list   `yaml:"hosts"`
 }
 
 // BuiltIn lists the profiles that ship with sanmint.
@@ -140,7 +152,10 @@ func Parse(text []byte, file string) (*Profile, error) {
 		return nil, syntaxError(file, err)
 	}
 	profile.fillDefaults()
-	return profile, profile.validate(text, file)
+	if err := profile.validate(text, file); err != nil {
+		return nil, err
+	}
+	return profile, nil
 }
 
 func (p *Profile) fillDefaults() {

@@ -1,88 +1,63 @@
 package profile
 
 import (
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v4"
+	"sync"
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/spec"
+	"github.com/sanmint/sanmint/pkg/sans"
 )
-
-const formatHint = "sanmint profile show etcd prints a working profile; docs/profiles.md lists every key"
-
-func syntaxError(file string, err error) error {
-	several, ok := errors.AsType[*yaml.LoadErrors](err)
-	if !ok {
-		several = &yaml.LoadErrors{}
-		if one, ok := errors.AsType[*yaml.LoadError](err); ok {
-			several.Errors = append(several.Errors, one)
-		}
-	}
-	var faults fault.List
-	for _, one := range several.Errors {
-		message := one.Message
-		if rest, isUnknown := strings.CutPrefix(message, "field "); isUnknown && strings.Contains(rest, " not found in type") {
-			key, _, _ := strings.Cut(rest, " not found in type")
-			message = fmt.Sprintf("unknown key %q", key)
-		}
-		faults.Add(fault.Errorf("%s:%d: %s", file, one.Mark.Line, message).Hint(formatHint))
-	}
-	if faults.Err() == nil {
-		return fault.Errorf("%s: %w", file, err).Hint(formatHint)
-	}
-	return faults.Err()
-}
 
 // validator reports each defect with the line of the entry that has it.
 type validator struct {
 	*Profile
-	text   []byte
+	lines  func() map[string]int
 	file   string
 	faults fault.List
+	place  string // the path of the entry under examination, such as certificates/2/sans/0
 
-	section string
-	entry   any // an index or a key within the section
+	authorities map[string]bool
 }
 
 func (p *Profile) validate(text []byte, file string) error {
-	v := &validator{Profile: p, text: text, file: file}
+	v := &validator{Profile: p, file: file, authorities: map[string]bool{}, lines: sync.OnceValue(func() map[string]int { return lineIndex(text) })}
 	v.require(p.Name != "", "the profile has no name")
 	v.require(len(p.Authorities) > 0 && len(p.Certificates) > 0, "a profile needs authorities and certificates")
 	for i, ca := range p.Authorities {
-		v.section, v.entry = "authorities", i
+		v.place = fmt.Sprint("authorities/", i)
 		v.require(ca.Name != "" && ca.CommonName != "", "an authority needs a name and a common_name")
-		v.require(slices.IndexFunc(p.Authorities, func(a authority) bool { return a.Name == ca.Name }) == i, "the name %q is taken", ca.Name)
+		v.require(!v.authorities[ca.Name], "the name %q is taken", ca.Name)
+		v.require(!strings.ContainsAny(ca.Name, "=, "), "the name %q must be one word, since options say NAME=VALUE", ca.Name)
+		v.authorities[ca.Name] = true
 		v.paths(0, ca.File, ca.Key)
 		v.keySettings(ca.KeyType, ca.Days)
 	}
 	for i, pair := range p.KeyPairs {
-		v.section, v.entry = "key_pairs", i
+		v.place = fmt.Sprint("key_pairs/", i)
 		v.paths(0, pair.Key, pair.Public)
 		v.keySettings(pair.KeyType, 0)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Values)) {
-		v.section, v.entry = "values", name
+		v.place = fmt.Sprint("values/", name)
 		v.value(name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Hosts)) {
-		v.section, v.entry = "hosts", name
+		v.place = fmt.Sprint("hosts/", name)
 		v.hostSet(p.Hosts[name])
 	}
 	for i := range p.Certificates {
-		v.section, v.entry = "certificates", i
+		v.place = fmt.Sprint("certificates/", i)
 		v.certificate(&p.Certificates[i])
 	}
 	for i, copied := range p.Copies {
-		v.section, v.entry = "copies", i
+		v.place = fmt.Sprint("copies/", i)
 		_, known := p.sharedFile(copied.From)
 		v.require(known, "from must be the file of an authority or a key pair, not %q", copied.From)
 		v.require(len(copied.Hosts) > 0, "a copy needs hosts")
@@ -101,6 +76,9 @@ func (v *validator) value(name string) {
 	v.oneOf("as", value.As, "", asLower, asURLHost, asFirstAddress)
 	if value.Of != "" {
 		v.hostSets(value.Of)
+	}
+	if _, err := convert(value.Default, value.As); !strings.Contains(value.Default, "$") {
+		v.accept("the default", err)
 	}
 	// One level of reference is enough, and rules out cycles.
 	for _, inner := range v.placeholders(value.Default) {
@@ -121,11 +99,13 @@ func (v *validator) hostSet(set *hostSet) {
 }
 
 func (v *validator) certificate(cert *certificate) {
+	if !v.require(cert.File != "", "a certificate needs a file") {
+		return
+	}
 	v.paths(min(1, len(cert.Hosts)), cert.File, cert.Key)
 	v.require(path.Ext(cert.File) != "", "file needs an extension, such as .pem")
 	v.require((cert.Kubeconfig != nil) == (cert.Key == cert.File), "only a kubeconfig holds its key in the same file")
-	v.require(slices.ContainsFunc(v.Authorities, func(a authority) bool { return a.Name == cert.Authority }),
-		"authority must name one of the authorities, not %q", cert.Authority)
+	v.require(v.authorities[cert.Authority], "authority must name one of the authorities, not %q", cert.Authority)
 	v.hostSets(cert.Hosts...)
 	v.keySettings(cert.KeyType, cert.Days)
 	v.require(cert.CommonName != "" || len(cert.Organization) > 0, "a certificate needs a common_name or an organization")
@@ -136,17 +116,36 @@ func (v *validator) certificate(cert *certificate) {
 	}
 	texts := append([]string{cert.CommonName}, cert.Organization...)
 	if cert.Kubeconfig != nil {
-		v.require(cert.Kubeconfig.Server != "", "a kubeconfig needs a server")
-		texts = append(texts, cert.Kubeconfig.Server, cert.Kubeconfig.Cluster)
+		server := cert.Kubeconfig.Server
+		v.require(isServerURL(server) || strings.Contains(server, "$"), "a kubeconfig needs a server, as https://HOST:PORT")
+		texts = append(texts, server, cert.Kubeconfig.Cluster)
 	}
-	for _, source := range cert.SANs {
-		v.require((len(source.Variables)+len(source.Names) > 0) != (source.Option != ""), "an entry of sans has variables or names, or else an option")
-		v.oneOf("option", source.Option, "", option.SAN.Name, option.DiscoverySRV.Name)
-		v.oneOf("use", string(source.Use), "", string(spec.Address), string(spec.Alias))
-		texts = append(texts, source.Names...)
+	v.texts(cert, texts...)
+	entry := v.place
+	for i := range cert.SANs {
+		v.place = fmt.Sprint(entry, "/sans/", i)
+		v.source(cert, &cert.SANs[i])
 	}
+}
+
+func (v *validator) source(cert *certificate, source *source) {
+	v.require((len(source.Variables)+len(source.Names) > 0) != (source.Option != ""), "an entry of sans has variables or names, or else an option")
+	v.require(source.Option == "" || (!source.First && source.Unless == "" && !source.SkipUndefined), "first, unless and skip_undefined do not go with an option")
+	v.oneOf("option", source.Option, "", option.SAN.Name, option.DiscoverySRV.Name)
+	v.oneOf("use", string(source.Use), "", string(spec.Address), string(spec.Alias))
+	v.texts(cert, source.Names...)
+	for _, names := range source.Names {
+		for name := range strings.SplitSeq(names, ",") {
+			if _, err := sans.Parse(name); !strings.Contains(names, "$") {
+				v.accept("the name", err)
+			}
+		}
+	}
+}
+
+func (v *validator) texts(cert *certificate, texts ...string) {
 	for _, name := range v.placeholders(texts...) {
-		v.require(len(cert.Hosts) > 0 || v.Values[name] != nil, "a certificate without hosts cannot use ${%s}", name)
+		v.require(len(cert.Hosts) > 0 || (name != "host" && name != "short"), "a certificate without hosts cannot use ${%s}", name)
 	}
 }
 
@@ -156,9 +155,8 @@ func (v *validator) paths(hostCount int, files ...string) {
 		sample := spec.ForHost(file, "host")
 		if strings.Count(file, spec.HostPlaceholder) != hostCount || strings.Contains(sample, "$") {
 			v.require(false, "the path %q must hold %s %s, and no other placeholder", file, spec.HostPlaceholder, []string{"nowhere", "once"}[hostCount])
-		} else if err := spec.CheckPath(sample); err != nil {
-			cause, _ := fault.Split(err)
-			v.require(false, "%s", cause)
+		} else if v.require(file != "", "a file name is missing") {
+			v.accept("a file name is unusable:", spec.CheckPath(sample))
 		}
 	}
 }
@@ -166,11 +164,14 @@ func (v *validator) paths(hostCount int, files ...string) {
 func (v *validator) placeholders(texts ...string) []string {
 	var names []string
 	for _, text := range texts {
-		os.Expand(text, func(name string) string {
-			v.require(name == "host" || name == "short" || v.Values[name] != nil, "${%s} is not among the values", name)
-			names = append(names, name)
-			return ""
-		})
+		for _, part := range strings.Split(text, "$")[1:] {
+			inner, opened := strings.CutPrefix(part, "{")
+			name, _, closed := strings.Cut(inner, "}")
+			if v.require(opened && closed && name != "", "%q has a $ that starts no ${name}", text) {
+				v.require(name == "host" || name == "short" || v.Values[name] != nil, "${%s} is not among the values", name)
+				names = append(names, name)
+			}
+		}
 	}
 	return names
 }
@@ -190,6 +191,13 @@ func (v *validator) oneOf(key, given string, choices ...string) {
 	v.require(slices.Contains(choices, given), "%s must be one of %s, not %q", key, strings.Join(choices[1:], ", "), given)
 }
 
+func (v *validator) accept(what string, err error) {
+	if err != nil {
+		cause, _ := fault.Split(err)
+		v.require(false, "%s %s", what, cause)
+	}
+}
+
 func (v *validator) require(holds bool, format string, args ...any) bool {
 	if !holds {
 		v.faults.Add(fault.Errorf("%s:%d: %s", v.file, v.line(), fmt.Sprintf(format, args...)).Hint(formatHint))
@@ -197,15 +205,11 @@ func (v *validator) require(holds bool, format string, args ...any) bool {
 	return holds
 }
 
+// line falls back on the enclosing entry for one that a YAML alias or merge brought in.
 func (v *validator) line() int {
-	var sections map[string]yaml.Node
-	if yaml.Load(v.text, &sections) != nil {
-		return 1
-	}
-	entries := sections[v.section].Content
-	for i, node := range entries {
-		if v.entry == i || (i%2 == 0 && v.entry == node.Value) {
-			return node.Line
+	for place := v.place; strings.Contains(place, "/"); place = place[:strings.LastIndex(place, "/")] {
+		if line, found := v.lines()[place]; found {
+			return line
 		}
 	}
 	return 1

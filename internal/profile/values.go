@@ -1,6 +1,7 @@
 package profile
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"os"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/inventory"
+	"github.com/sanmint/sanmint/internal/spec"
 	"github.com/sanmint/sanmint/pkg/sans"
 )
 
@@ -46,8 +48,11 @@ func (h *host) peek(variable string) (inventory.Value, bool) {
 }
 
 func (h *host) refuse(origin sans.Origin, err error) {
-	place := slices.DeleteFunc([]string{origin.Source, origin.Host}, func(part string) bool { return part == "" })
-	h.faults.Add(fmt.Errorf("%s %w", strings.Join(append(place, origin.Variable), ": "), err))
+	place := []string{origin.Source, cmp.Or(origin.Host, h.name), origin.Variable}
+	if origin.Variable == "" || origin.Variable == spec.BuiltIn {
+		place[2] = "the profile"
+	}
+	h.faults.Add(fmt.Errorf("%s %w", strings.TrimPrefix(strings.Join(place, ": "), ": "), err))
 }
 
 func (h *host) origin(variable string, value inventory.Value) sans.Origin {
@@ -82,8 +87,15 @@ func (h *host) expand(template, short string) expansion {
 
 func (h *host) value(name string) expansion {
 	definition := h.Values[name]
-	if set := h.sets[definition.Of]; set != nil && !set.has[h.name] && len(set.hosts) > 0 {
+	switch set := h.sets[definition.Of]; {
+	case set == nil || set.has[h.name]:
+	case len(set.hosts) > 0:
 		h = &host{h.builder, set.hosts[0]}
+	case definition.Default == "":
+		// The host's own variables would give its own address for another's.
+		h.faults.Add(fault.Errorf("%s: the profile takes %s from a host in %s, and the inventory has none", h.name, name, h.Hosts[definition.Of].Groups[0]).
+			Hint("add one, and keep the run to the others with --limit"))
+		return expansion{}
 	}
 	var result expansion
 	secret := false
@@ -99,7 +111,7 @@ func (h *host) value(name string) expansion {
 	}
 	if len(result.seen) == 0 {
 		result = h.expand(definition.Default, shortName(h.name))
-		if result.text == "" {
+		if definition.Default == "" {
 			h.faults.Add(fault.Errorf("%s: the profile needs %s", h.name, strings.Join(definition.Variables, " or ")).Hint("set it in the inventory"))
 		}
 	}
@@ -152,7 +164,7 @@ func withoutSecret(err error, secret bool) error {
 }
 
 func (h *host) meets(when conditions) bool {
-	return len(when) == 0 || slices.ContainsFunc(when, func(entry map[string][]string) bool {
+	return len(when) == 0 || slices.ContainsFunc(when, func(entry map[string]list) bool {
 		holds := true
 		for name, accepted := range entry { // every name is read, so that errors do not depend on the map's order
 			holds = h.hasOneOf(name, accepted) && holds

@@ -14,12 +14,15 @@ values:
   node: {variables: [kube_override_hostname, inventory_hostname], as: lower}
   ipv4: {variables: [ipv4_stack], default: "true"}
   ipv6: {variables: [ipv6_stack, enable_dual_stack_networks], default: "false"}
-  service_ip: {variables: [kube_service_addresses], default: 10.233.0.0/18, as: first-address}
+  # Unset, the network is kubespray's or kubeadm's, and pods fail if the certificate lacks the right one.
+  service_ip: {variables: [kube_service_addresses], default: "10.233.0.0/18,10.96.0.0/12", as: first-address}
   service_ip6: {variables: [kube_service_addresses_ipv6], default: "fd85:ee78:d8a6:8607::1000/116", as: first-address}
   port: {variables: [kube_apiserver_port], default: "6443"}
-  own_server: {variables: [ip, ip6, ansible_default_ipv4.address, access_ip, ansible_host, inventory_hostname], as: url-host}
+  own_server:
+    variables: [ip, ip6, ansible_default_ipv4.address, access_ip, access_ip6, ansible_host, ansible_ssh_host, inventory_hostname]
+    as: url-host
   first_server:
-    variables: [access_ip, ip, access_ip6, ip6, ansible_default_ipv4.address, ansible_host, inventory_hostname]
+    variables: [access_ip, ip, access_ip6, ip6, ansible_default_ipv4.address, ansible_host, ansible_ssh_host, inventory_hostname]
     of: control_plane
     as: url-host
   server:
@@ -31,7 +34,7 @@ values:
 
 hosts:
   control_plane: {groups: [kube_control_plane, kube-master], members: true}
-  nodes: {groups: [kube_control_plane, kube-master, kube_node, kube-node]}
+  nodes: {groups: [kube_control_plane, kube-master, kube_node, kube-node, calico_rr, calico-rr]}
   # Without an etcd group, etcd is stacked on the control plane.
   etcd: {groups: [etcd], otherwise: control_plane, option: etcd-group, members: true}
 
@@ -89,9 +92,10 @@ certificates:
       - *host
       - *node
       - *addresses
-      - {variables: [etcd_address, etcd_access_address], use: address}
+      - {variables: [etcd_address, etcd_access_address, etcd_events_access_address], use: address}
       - *ssh
       - &fact {variables: [ansible_default_ipv4.address], unless: ip, use: address}
+      - &fact6 {variables: [ansible_default_ipv6.address], unless: ip, use: address, optional: true}
       - variables: [etcd_cert_alt_names, etcd_cert_alt_ips]
       - option: discovery-srv
 
@@ -107,15 +111,17 @@ certificates:
     authority: ca
     hosts: [nodes]
     common_name: system:node:${node}
+    whole_name: true
     organization: ["system:nodes"]
     usages: [server]
-    sans: [*host, *node, *addresses, *ssh, *fact]
+    sans: [*host, *node, *addresses, *ssh, *fact, *fact6]
 
   - file: hosts/${host}/kubelet.conf
     kubeconfig: &cluster {server: "https://${server}:${server_port}"}
     authority: ca
     hosts: [nodes]
     common_name: system:node:${node}
+    whole_name: true
     organization: ["system:nodes"]
     usages: [client]
 
