@@ -107,7 +107,11 @@ with the extensions of the file's [ssl_client] section. It keeps the CA, the key
 
 Example:
    MASTERS="etcd1 etcd2" HOSTS=master1 sanmint make-ssl-etcd -f openssl.conf -d /etc/ssl/etcd/ssl`,
-		options: []*option.Option{config, dir, keySize, days}, writes: true, run: c.reported(converge),
+		options: []*option.Option{
+			config, dir, keySize, days, option.Rekey, option.PruneNames, option.CAFingerprint, option.CAKey, option.CAPassphraseFile,
+			option.Signer, option.SignerOption, option.SignerSHA256, option.SignerTimeout,
+		},
+		writes: true, run: c.reported(converge),
 	}))
 }
 

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"math/big"
+	"os"
 	"strings"
 	"time"
 
@@ -87,6 +88,9 @@ func (r *req) loadConfig() error {
 		if data, err = ReadInput(path, r.Stdin, opensslconf.MaxSize); err != nil {
 			return err
 		}
+	}
+	if len(data) == 0 && path != os.DevNull {
+		r.warn("%s is empty, so it gives no names or extensions", path)
 	}
 	r.conf, err = opensslconf.Parse(name, data)
 	return err

@@ -50,12 +50,24 @@ func Repair(name string, data []byte) ([]byte, []Change, error) {
 	if r.File, err = parseText(name, string(data)); err != nil {
 		return nil, nil, err
 	}
+	r.checkReferences()
 	r.mendLists()
 	if err := r.errs.Err(); err != nil {
 		return nil, nil, err
 	}
 	slices.SortStableFunc(r.changes, func(a, b Change) int { return cmp.Compare(a.Line, b.Line) })
 	return applyEdits(data, r.edits), r.changes, nil
+}
+
+// checkReferences reports the sections that [req] names and the file lacks, on which OpenSSL would still fail.
+func (r *repairer) checkReferences() {
+	settings, _ := r.Section("req")
+	for _, setting := range settings {
+		namesSection := slices.Contains([]string{"distinguished_name", "attributes", "req_extensions", "x509_extensions"}, setting.Key)
+		if namesSection && r.sections[setting.Value] == nil {
+			r.errs.Add(at(setting.Place, missingSection(setting.Value)))
+		}
+	}
 }
 
 func (r *repairer) mendLists() {

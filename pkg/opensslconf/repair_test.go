@@ -61,6 +61,7 @@ func TestRepairRefusesWhatItCannotMend(t *testing.T) {
 	t.Setenv("CONF_TEST_ADDRESS", "etcd1")
 	included := testkit.WriteFile(t, t.TempDir(), "names.cnf", "IP.1 = a\n")
 	for conf, want := range map[string]string{
+		"[req]\nreq_extensions = V3\n[v3]\n":        "f:2: there is no section [V3]",
 		listed + "IP.1 = 10.0.0.256\n":              `f:4: IP.1 "10.0.0.256" is neither`,
 		listed + "DNS.1 = a b\n":                    `f:4: DNS.1 "a b" is neither`,
 		listed + "host.1 = a\n":                     `f:4: "host.1" is not a type of name`,
