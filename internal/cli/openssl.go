@@ -88,7 +88,7 @@ func etcdScriptCommand(c *console) *cli.Command {
 		if !given.IsSet(config) {
 			return nil, fault.Usagef("the openssl configuration file is missing").Hint("give -f openssl.conf")
 		}
-		blueprint, err := standin.EtcdScript{
+		blueprint, warnings, err := standin.EtcdScript{
 			Config: given.Text(config), Masters: os.Getenv("MASTERS"), Hosts: os.Getenv("HOSTS"),
 			KeyBits: given.Number(keySize), Days: given.Number(days),
 		}.Blueprint()
@@ -98,7 +98,11 @@ func etcdScriptCommand(c *console) *cli.Command {
 		if err != nil {
 			return nil, err
 		}
-		return engine.Converge(ctx, request, blueprint)
+		report, err := engine.Converge(ctx, request, blueprint)
+		if err == nil {
+			report.Warnings = append(report.Warnings, warnings...)
+		}
+		return report, err
 	}
 	return withScriptStatuses(c, c.command(definition{
 		name: "make-ssl-etcd", summary: "stand in for kubespray's make-ssl-etcd.sh",

@@ -31,22 +31,22 @@ type EtcdScript struct {
 	KeyBits, Days  int
 }
 
-// Blueprint returns the files that the script would make.
-func (s EtcdScript) Blueprint() (*spec.Blueprint, error) {
+// Blueprint returns the files that the script would make, and warnings about its openssl.conf.
+func (s EtcdScript) Blueprint() (*spec.Blueprint, []string, error) {
 	conf, err := opensslconf.Load(s.Config)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	// Under ansible-core 2.20 kubespray's template gives many hosts one key, anew on each run.
 	content, err := conf.Request(opensslconf.Options{
 		Purpose: opensslconf.ForSigner, Subject: "/", Extensions: leafSection, KeepRepeated: true,
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	kind, err := kindOf(content)
 	if err != nil {
-		return nil, fmt.Errorf("%s: [%s] %w", s.Config, leafSection, err)
+		return nil, nil, fmt.Errorf("%s: [%s] %w", s.Config, leafSection, err)
 	}
 	kind.KeyType, kind.Days = pki.RSA(s.KeyBits), s.Days
 	kind.Authority = &spec.Authority{
@@ -59,11 +59,9 @@ func (s EtcdScript) Blueprint() (*spec.Blueprint, error) {
 	}
 	leaves, err := s.leaves(kind, names)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return &spec.Blueprint{
-		Profile: "make-ssl-etcd", Authorities: []*spec.Authority{kind.Authority}, Leaves: leaves, Warnings: content.Warnings,
-	}, nil
+	return &spec.Blueprint{Profile: "make-ssl-etcd", Authorities: []*spec.Authority{kind.Authority}, Leaves: leaves}, content.Warnings, nil
 }
 
 func (s EtcdScript) leaves(kind *spec.Kind, names []spec.Name) ([]*spec.Leaf, error) {
