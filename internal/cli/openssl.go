@@ -68,7 +68,9 @@ func (c *console) req(ctx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	c.warn(result.Warnings...)
+	for _, warning := range result.Warnings { // all of them, since req has no --json to list the rest
+		c.warn(warning)
+	}
 	return c.printText(string(result.Output), nil)
 }
 
