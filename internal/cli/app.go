@@ -39,7 +39,7 @@ Exit status: 0 done, 1 failed or found an error, 2 wrong usage.`
 
 // Run executes one command line, and returns its exit status.
 func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	console := newConsole(stdin, stdout, stderr)
+	console := newConsole(ctx, stdin, stdout, stderr)
 	defer console.flush()
 	console.json = slices.Contains(args, "--json")
 	app := newApp(console)

@@ -25,18 +25,37 @@ const mostWarnings = 50
 
 // console is the three streams. Results go to stdout; progress, warnings and errors to stderr.
 type console struct {
-	stdin   io.Reader
-	stdout  *bufio.Writer
-	stderr  io.Writer
-	json    bool
-	writing bool // a command that may write is under way
+	stdin    io.Reader
+	keyboard io.Reader // stdin as it was given, which may be a terminal
+	stdout   *bufio.Writer
+	stderr   io.Writer
+	json     bool
+	writing  bool // a command that may write is under way
 
 	barOnce sync.Once
 	bar     *progressbar.ProgressBar
 }
 
-func newConsole(stdin io.Reader, stdout, stderr io.Writer) *console {
-	return &console{stdin: stdin, stdout: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr}
+func newConsole(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer) *console {
+	return &console{stdin: interruptible(ctx, stdin), keyboard: stdin, stdout: bufio.NewWriterSize(stdout, 64<<10), stderr: stderr}
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (read readerFunc) Read(buffer []byte) (int, error) { return read(buffer) }
+
+// interruptible returns a reader that stops waiting when ctx ends. It leaves source alone until it is read.
+func interruptible(ctx context.Context, source io.Reader) io.Reader {
+	open := sync.OnceValue(func() io.Reader {
+		reader, writer := io.Pipe()
+		context.AfterFunc(ctx, func() { writer.CloseWithError(ctx.Err()) })
+		go func() {
+			_, err := io.Copy(writer, source)
+			writer.CloseWithError(err)
+		}()
+		return reader
+	})
+	return readerFunc(func(buffer []byte) (int, error) { return open().Read(buffer) })
 }
 
 // flush returns a failing status if the results could not be written.
@@ -162,7 +181,7 @@ func (c *console) endProgress() {
 
 // prompt returns a function that reads a secret without echo, or nil without a terminal.
 func (c *console) prompt(ctx context.Context) func(string) ([]byte, error) {
-	descriptor, ok := terminal(c.stdin)
+	descriptor, ok := terminal(c.keyboard)
 	if !ok {
 		return nil
 	}

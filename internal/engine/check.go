@@ -116,11 +116,8 @@ func (i inspector) addError(rule, subject string, err error) {
 func (i inspector) command(verb string, rest ...string) string {
 	words := []string{"sanmint", verb}
 	if verb == "issue" {
-		for _, given := range []*option.Option{option.Inventories, option.Profile, option.EtcdGroup, option.ClientGroup, option.DiscoverySRV, option.KeyType, option.SAN} {
-			for _, value := range i.Options.List(given) {
-				words = append(words, given.Flag(), value)
-			}
-		}
+		words = append(words, i.flags(option.Inventories, option.Limit, option.Facts, option.VaultPasswordFile, option.Profile,
+			option.EtcdGroup, option.ClientGroup, option.DiscoverySRV, option.KeyType, option.SAN)...)
 	}
 	return finding.Command(append(append(words, "-d", i.dir.Root), rest...)...)
 }

@@ -77,6 +77,16 @@ func (r *run) warn(format string, args ...any) {
 	r.warnings = append(r.warnings, fmt.Sprintf(format, args...))
 }
 
+// flags repeats options for a command that the user is told to run next.
+func (r *run) flags(options ...*option.Option) (words []string) {
+	for _, given := range options {
+		for _, value := range r.Options.List(given) {
+			words = append(words, given.Flag(), value)
+		}
+	}
+	return words
+}
+
 func (r *run) now() time.Time {
 	if r.Now.IsZero() {
 		return time.Now()

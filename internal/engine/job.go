@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/sanmint/sanmint/internal/fault"
@@ -182,13 +183,31 @@ func (j *job) settle() {
 		if len(defaults.Lifetimes) == 0 {
 			j.sampleLifetimes(defaults.Lifetimes)
 		}
-		for _, file := range j.blueprint.Contested {
+		j.findNameHolders(defaults.Taken)
+	}
+	plan.Settle(j.steps, defaults)
+}
+
+// findNameHolders reads the certificates whose hosts share a short name with a newcomer, be they outside
+// the limit or departed: etcd tells users apart by their common names.
+func (j *job) findNameHolders(taken map[string]string) {
+	short := func(host string) string {
+		name, _, _ := strings.Cut(host, ".")
+		return name
+	}
+	wanted := map[string]bool{}
+	for _, step := range j.steps {
+		if step.Signs() && step.Leaf.OtherCommonName != "" {
+			wanted[short(step.Leaf.Host)] = true
+		}
+	}
+	for _, file := range j.listing {
+		if _, host, known := j.blueprint.Layout.Match(file); known && wanted[short(host)] {
 			if chain, _ := j.readChain(file); chain != nil {
-				defaults.Taken[chain[0].Subject.CommonName] = file
+				taken[chain[0].Subject.CommonName] = file
 			}
 		}
 	}
-	plan.Settle(j.steps, defaults)
 }
 
 // sampleLifetimes counts the lifetimes of some certificates outside the limit.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"crypto/x509"
 	"fmt"
 	"maps"
 	"slices"
@@ -162,24 +163,27 @@ func (j *job) entryFor(step *plan.Step) Entry {
 func (j *job) reportAuthorities() {
 	for _, place := range j.blueprint.Authorities {
 		t := j.trust[place]
-		entry := AuthorityEntry{Name: t.Name, File: t.Cert, Action: plan.Keep}
-		switch {
-		case t.create || (t.rewrite && !t.Stored):
-			entry.Action = plan.Create
-		case t.rewrite:
-			entry.Action = plan.Update
-		}
+		entry := AuthorityEntry{Name: t.Name, File: t.Cert, Action: plan.Create}
 		if rotation := j.state.Rotations[t.Cert]; rotation != nil {
 			entry.Rotation = rotationStep(rotation)
 		}
 		if t.create && !t.Exists() {
 			j.report.Authorities = append(j.report.Authorities, entry)
 		}
-		for _, cert := range t.Trusted {
+		// A change of the file is shown on the CA that it gains, or else on its first.
+		shown := max(0, slices.IndexFunc(t.Trusted, func(cert *x509.Certificate) bool { return !slices.ContainsFunc(t.before, cert.Equal) }))
+		for i, cert := range t.Trusted {
+			switch {
+			case t.create || (t.rewrite && !t.Stored):
+			case t.rewrite && i == shown:
+				entry.Action = plan.Update
+			default:
+				entry.Action = plan.Keep
+			}
 			entry.Subject, entry.Fingerprint, entry.NotAfter = cert.Subject.String(), pki.Fingerprint(cert), cert.NotAfter
 			j.report.Authorities = append(j.report.Authorities, entry)
 		}
-		if t.Exists() {
+		if t.Exists() && j.report.EarliestExpiry != nil {
 			j.report.noteExpiry(t.Cert, t.Current().NotAfter)
 		}
 	}

@@ -135,18 +135,25 @@ func (j *job) revokeIssues(t *trust, entry Entry, issues []state.Issue) {
 	}
 	entry.Action, entry.Reasons = plan.Keep, []string{}
 	for _, named := range issues {
-		if !slices.Contains(j.state.RevokedKeys, named.Key) {
-			j.state.RevokedKeys, j.stateDiff, entry.Action = append(j.state.RevokedKeys, named.Key), true, Revoked
-		}
 		for _, issue := range append([]state.Issue{named}, j.issuesByKey[named.Key]...) {
+			if !slices.Contains(j.state.Revoked, issue) {
+				j.state.Revoked, j.stateDiff, entry.Action = append(j.state.Revoked, issue), true, Revoked
+			}
 			listed := t.planning.IsRevoked(state.Issue{Serial: issue.Serial}) || slices.Contains(j.revoking[t], issue)
-			if !listed && issue.Expires >= j.now().Unix() {
+			if !listed && j.stillWorks(t, issue) {
 				j.revoking[t], entry.Action = append(j.revoking[t], issue), Revoked
 				entry.Reasons = append(entry.Reasons, "serial "+issue.Serial)
 			}
 		}
 	}
 	j.report.Certificates = append(j.report.Certificates, entry)
+}
+
+// stillWorks reports whether a certificate needs listing: it has not expired, nor has its CA been rotated out.
+func (j *job) stillWorks(t *trust, issue state.Issue) bool {
+	// Where the issuer cannot be told, a local signer lists the serial: one too many does no harm.
+	inDoubt := !t.IsPlugin && (issue.CA == "" || len(t.Intermediates()) > 0)
+	return issue.Expires >= j.now().Unix() && (inDoubt || slices.ContainsFunc(slices.Concat(t.Trusted, t.Chain), issue.IsFrom))
 }
 
 func (j *job) planRevocations() error {
@@ -180,7 +187,10 @@ func (j *job) stageRevocations(tx *store.Transaction) error {
 		}
 		request := j.revocationList(t)
 		der, err := t.Signer.Revoke(j.ctx, request)
-		if err != nil {
+		if err != nil && t.IsPlugin && t.rotation != nil {
+			cause, _ := fault.Split(err)
+			return fault.Errorf("%s", cause).Hint("the new CA cannot list the old one's certificates: end the rotation first, with sanmint ca rotate finish")
+		} else if err != nil {
 			return fmt.Errorf("cannot sign the revocation list: %w", err)
 		}
 		if err := verifyRevocations(der, request, t.Current()); err != nil {
@@ -202,18 +212,32 @@ func (j *job) revocationList(t *trust) signer.RevocationList {
 	if t.CRL != nil && t.CRL.Number != nil {
 		list.Number = t.CRL.Number.Int64() + 1
 	}
-	// The entries of a CA that has been rotated out are moot.
-	if t.CRL != nil && slices.ContainsFunc(t.Trusted, func(ca *x509.Certificate) bool { return signedList(t.CRL, ca) }) {
-		for _, entry := range t.CRL.RevokedCertificateEntries {
-			list.Entries = append(list.Entries, x509.RevocationListEntry{SerialNumber: entry.SerialNumber, RevocationTime: entry.RevocationTime})
-		}
-	}
+	list.Entries = j.carriedEntries(t)
 	for _, issue := range j.revoking[t] {
 		if serial, ok := new(big.Int).SetString(issue.Serial, 16); ok {
-			list.Entries = append(list.Entries, x509.RevocationListEntry{SerialNumber: serial, RevocationTime: j.now()})
+			list.Entries = append(list.Entries, x509.RevocationListEntry{SerialNumber: serial, RevocationTime: list.ThisUpdate})
 		}
 	}
 	return list
+}
+
+// carriedEntries returns the present list's entries that still matter. Those that someone else made stay
+// with a local signer; a plugin keeps its own books.
+func (j *job) carriedEntries(t *trust) (entries []x509.RevocationListEntry) {
+	if t.CRL == nil {
+		return nil
+	}
+	ours := map[string]state.Issue{}
+	for _, issue := range j.state.Revoked {
+		ours[issue.Serial] = issue
+	}
+	keepOthers := !t.IsPlugin && slices.ContainsFunc(slices.Concat(t.Trusted, t.Chain), func(ca *x509.Certificate) bool { return signedList(t.CRL, ca) })
+	for _, entry := range t.CRL.RevokedCertificateEntries {
+		if issue, known := ours[entry.SerialNumber.Text(16)]; (known && j.stillWorks(t, issue)) || (!known && keepOthers) {
+			entries = append(entries, x509.RevocationListEntry{SerialNumber: entry.SerialNumber, RevocationTime: entry.RevocationTime})
+		}
+	}
+	return entries
 }
 
 func signedList(list *x509.RevocationList, ca *x509.Certificate) bool {

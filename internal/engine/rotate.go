@@ -19,6 +19,8 @@ import (
 	"github.com/sanmint/sanmint/internal/store"
 )
 
+const restartForTrust = "restart what reads it there, one host at a time: etcd and its clients read CA files only when they start"
+
 // rotator is a job that changes one CA. The CA options describe the new CA; the old one's key is never needed.
 type rotator struct {
 	*job
@@ -52,6 +54,7 @@ func Rotate(ctx context.Context, request Request) (*Report, error) {
 			if !t.Stored {
 				return fault.Errorf("there is no CA in %s", j.dir.Root).Hint("copy %s back from any member", place.Cert)
 			}
+			t.before = t.Trusted
 			if t.source, err = j.sourceFor(place, places); err != nil {
 				return err
 			}
@@ -91,17 +94,19 @@ func (r rotator) command(step string) string {
 	if len(r.otherAuthorities) > 0 {
 		words = append(words, r.Name)
 	}
+	if step == "switch" {
+		words = append(words, r.flags(option.CACert, option.CAKey, option.CAPassphraseFile, option.Signer, option.SignerOption, option.SignerSHA256)...)
+	}
 	return finding.Command(words...)
 }
 
 func (r rotator) status() error {
-	const restart = "restart etcd there, one member at a time, and its clients: they read CA files only when they start"
 	switch {
 	case r.rotation == nil:
 		r.report.next("%s: no rotation is under way", r.Cert)
 	case !r.rotation.Switched:
 		r.report.next("copy %s, which trusts both CAs, to every host", r.dir.Path(r.Cert))
-		r.report.next(restart)
+		r.report.next(restartForTrust)
 		r.report.next("then run: %s", r.command("switch"))
 	default:
 		r.report.next("copy the new certificates and %s to their hosts; etcd needs no restart for them", r.dir.Path(r.Cert))
@@ -287,7 +292,7 @@ func (r rotator) finish() error {
 	record := r.recordOf(r.Cert)
 	record.Planned, r.job.state.Records[r.Cert], r.stateDiff = remaining[0].SerialNumber.Text(16), &record, true
 	r.report.next("copy %s, which now trusts only the new CA, to every host", r.dir.Path(r.Cert))
-	r.report.next("restart etcd there, one member at a time, and its clients")
+	r.report.next(restartForTrust)
 	r.report.next("where the inventory pins the CA, set %s: %s", option.CAFingerprint.Variable(), r.rotation.Signer)
 	// Kubeconfigs are recognised by the CAs that they have in common with the new bundle.
 	return cmp.Or(err, r.setTrusted(remaining, false))

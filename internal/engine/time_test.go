@@ -77,8 +77,7 @@ func TestCheckNamesExpiry(t *testing.T) {
 // Through any history of inventories: plan foretells issue, a rerun writes nothing, keys stay, and a
 // certificate has its host's present address and no earlier one.
 func TestAnyHistoryConverges(t *testing.T) {
-	t.Parallel()
-	rapid.Check(t, func(r *rapid.T) {
+	testkit.Property(t, 100, func(r *rapid.T) {
 		s := newSite(t, "")
 		var keys map[string]bool
 		day := 0

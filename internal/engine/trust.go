@@ -24,9 +24,10 @@ type trust struct {
 	source   *authority.Source
 	rotation *state.Rotation
 	planning plan.CA
-	create   bool   // this job makes the CA
-	rewrite  bool   // this job writes the CA file
-	keyPEM   []byte // of a CA that this job makes
+	create   bool                // this job makes the CA
+	rewrite  bool                // this job writes the CA file
+	before   []*x509.Certificate // what the CA file held
+	keyPEM   []byte              // of a CA that this job makes
 }
 
 // valuesFor returns the values of a CA option that apply to one of the authorities.
@@ -113,7 +114,7 @@ func (j *job) loadTrust(open bool) error {
 		if err != nil {
 			return err
 		}
-		t := &trust{Authority: ca, source: source, rotation: j.state.Rotations[place.Cert], rewrite: !ca.Stored && ca.Exists()}
+		t := &trust{Authority: ca, source: source, rotation: j.state.Rotations[place.Cert], rewrite: !ca.Stored && ca.Exists(), before: ca.Trusted}
 		if err := j.receiveTrust(t); err != nil {
 			return err
 		}
@@ -153,8 +154,8 @@ func (j *job) preparePlanning(t *trust) {
 			serials[entry.SerialNumber.Text(16)] = true
 		}
 	}
-	for _, key := range j.state.RevokedKeys {
-		keys[key] = true
+	for _, issue := range j.state.Revoked {
+		keys[issue.Key] = true
 	}
 	t.planning = plan.CA{
 		Trusted:   t.Trusted,

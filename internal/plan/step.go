@@ -29,10 +29,10 @@ func (s *Step) Spec(public crypto.PublicKey) *signer.Spec {
 	}
 	result.Subject = s.subject()
 	result.DNSNames, result.IPAddresses = sans.ToX509(s.Names())
-	if !s.Leaf.NoKeyUsage || result.KeyUsage != 0 {
-		result.KeyUsage |= cmp.Or(s.Leaf.KeyUsage, signer.KeyUsageFor(public))
-	}
 	result.Usages = slices.Concat(s.Leaf.Usages, result.Usages)
+	if !s.Leaf.NoKeyUsage || result.KeyUsage != 0 {
+		result.KeyUsage |= cmp.Or(s.Leaf.KeyUsage, signer.KeyUsageFor(public, result.Usages...))
+	}
 	result.Extensions = slices.Concat(s.Leaf.Extensions, result.Extensions)
 	return result
 }

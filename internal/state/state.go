@@ -5,6 +5,7 @@ package state
 import (
 	"bytes"
 	"crypto/x509"
+	"encoding/hex"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -21,10 +22,10 @@ const Version = 1
 
 // State is the file's content. Its maps are keyed by the path of a certificate.
 type State struct {
-	Version     int                  `json:"version"`
-	Rotations   map[string]*Rotation `json:"rotations,omitempty"`
-	RevokedKeys []string             `json:"revoked_keys,omitempty"` // pki.KeyID
-	Records     map[string]*Record   `json:"certificates,omitempty"`
+	Version   int                  `json:"version"`
+	Rotations map[string]*Rotation `json:"rotations,omitempty"`
+	Revoked   []Issue              `json:"revoked,omitempty"` // kept past expiry, since the keys stay revoked
+	Records   map[string]*Record   `json:"certificates,omitempty"`
 }
 
 // Record is what is known about one certificate file.
@@ -41,10 +42,11 @@ type Record struct {
 	Issued     []Issue `json:"issued,omitempty"`
 }
 
-// Issue is one certificate that has not expired yet, current or replaced.
+// Issue is one certificate, current or replaced.
 type Issue struct {
-	Serial  string `json:"serial"` // hex
-	Key     string `json:"key"`    // pki.KeyID
+	Serial  string `json:"serial"`       // hex
+	Key     string `json:"key"`          // pki.KeyID
+	CA      string `json:"ca,omitempty"` // the start of its authority key identifier
 	Expires int64  `json:"expires"`
 }
 
@@ -57,8 +59,14 @@ type Rotation struct {
 
 // IssueOf returns a certificate's entry.
 func IssueOf(cert *x509.Certificate) Issue {
-	return Issue{cert.SerialNumber.Text(16), pki.KeyID(cert.RawSubjectPublicKeyInfo), cert.NotAfter.Unix()}
+	return Issue{cert.SerialNumber.Text(16), pki.KeyID(cert.RawSubjectPublicKeyInfo), caTag(cert.AuthorityKeyId), cert.NotAfter.Unix()}
 }
+
+// IsFrom reports whether the certificate names ca's key as its issuer's.
+func (i Issue) IsFrom(ca *x509.Certificate) bool { return i.CA == caTag(ca.SubjectKeyId) }
+
+// caTag is long enough to tell one directory's few CAs apart.
+func caTag(keyID []byte) string { return hex.EncodeToString(keyID[:min(len(keyID), 4)]) }
 
 // Has reports whether the serial was issued for this file.
 func (r *Record) Has(serial string) bool {
@@ -121,7 +129,7 @@ func Parse(data []byte, path string) (*State, error) {
 
 // Encode returns the file's content, a record on each line so that its changes can be read in a diff.
 func (s *State) Encode() ([]byte, error) {
-	head, err := json.Marshal(State{Version: Version, Rotations: s.Rotations, RevokedKeys: s.RevokedKeys})
+	head, err := json.Marshal(State{Version: Version, Rotations: s.Rotations, Revoked: s.Revoked})
 	if err != nil {
 		return nil, err
 	}

@@ -109,7 +109,7 @@ func TestSortedIgnoresOrderAndRepeats(t *testing.T) {
 		}
 	}
 	slices.SortFunc(valid, func(a, b sans.Name) int { return strings.Compare(a.Origin.Input, b.Origin.Input) })
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, 100, func(t *rapid.T) {
 		names := rapid.SliceOf(rapid.SampledFrom(valid)).Draw(t, "names")
 		shuffled := rapid.Permutation(slices.Concat(names, names)).Draw(t, "shuffled")
 		sorted := sans.Strings(sans.Sorted(names))
