@@ -19,7 +19,7 @@ import (
 	"github.com/sanmint/sanmint/internal/store"
 )
 
-const restartForTrust = "restart what reads it there, one host at a time: etcd and its clients read CA files only when they start"
+const restartForTrust = "restart etcd and whatever else reads it, one host at a time: CA files are read only at start"
 
 // rotator is a job that changes one CA. The CA options describe the new CA; the old one's key is never needed.
 type rotator struct {
