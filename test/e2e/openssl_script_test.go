@@ -169,3 +169,17 @@ func TestKubesprayTemplateRunsUnderBashX(t *testing.T) {
 		}
 	}
 }
+
+// A reissue passes on nonRepudiation, which alone would forbid the key to sign a handshake.
+func TestMakeSSLEtcdLeavesAUsableKeyUsageWhenTheFileDropsIt(t *testing.T) {
+	const usage = "[ssl_client]\nkeyUsage = nonRepudiation, digitalSignature, keyEncipherment\n"
+	s := newScriptSite(t)
+	s.edit("[ssl_client]\n", usage)
+	s.run("", "worker")
+	s.edit(usage, "[ssl_client]\n")
+	s.edit("DNS.1 = localhost\n", "DNS.1 = another.example\n")
+	s.run("", "worker")
+	if got := s.certificate("ssl/node-worker.pem").KeyUsage; got != 0 && got&x509.KeyUsageDigitalSignature == 0 {
+		t.Errorf("the key usage is %#x", int(got))
+	}
+}
