@@ -197,6 +197,17 @@ func servesStoredKey(t *testing.T, cluster etcdtest.Cluster, as etcdtest.TLS) {
 	}
 }
 
+// usedAndStopped returns a cluster that holds the key of storesAndServes, and is down.
+func (s *etcdSite) usedAndStopped(version string) etcdtest.Cluster {
+	s.t.Helper()
+	cluster := etcdtest.Start(s.t, s.members(version)...)
+	storesAndServes(s.t, cluster, cluster[0].Client)
+	for _, member := range cluster {
+		member.Stop()
+	}
+	return cluster
+}
+
 // turnsAway fails the test unless the member refuses the client, and logs why.
 func turnsAway(t *testing.T, member *etcdtest.Member, as etcdtest.TLS, reason string) {
 	t.Helper()

@@ -119,12 +119,7 @@ func TestClusterStoppedByExpiryComesBackAfterRenew(t *testing.T) {
 	onEachEtcd(t, func(t *testing.T, version string) {
 		site := newEtcdSite(t, threeMembersINI)
 		site.issue()
-		admin := site.files("admin-etcd1")
-		cluster := etcdtest.Start(t, site.members(version)...)
-		storesAndServes(t, cluster, admin)
-		for _, member := range cluster {
-			member.Stop()
-		}
+		cluster, admin := site.usedAndStopped(version), site.files("admin-etcd1")
 
 		// The node has the certificates and the CA, and nothing else.
 		site.expire(site.leaves()...)

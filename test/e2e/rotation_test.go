@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/sanmint/sanmint/internal/pki"
@@ -113,12 +112,7 @@ func TestRotationFromAnExpiredCA(t *testing.T) {
 	onEachEtcd(t, func(t *testing.T, version string) {
 		site := newEtcdSite(t, threeMembersINI)
 		site.issue()
-		admin := site.files("admin-etcd1")
-		cluster := etcdtest.Start(t, site.members(version)...)
-		storesAndServes(t, cluster, admin)
-		for _, member := range slices.Backward(cluster) {
-			member.Stop()
-		}
+		cluster, admin := site.usedAndStopped(version), site.files("admin-etcd1")
 		site.expire(append(site.leaves(), "ca")...)
 		old := site.certificate("ca")
 		testkit.Contains(t, site.leavesAlone(1, "renew"), "expired", "ca rotate")
