@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/sanmint/sanmint/internal/testkit"
 )
 
 func sampleRequest() Request {
@@ -57,7 +59,7 @@ func TestRequestOnTheWire(t *testing.T) {
 }
 
 func TestLastWordsAreTheLastLinesHoweverTheyAreSplit(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, 100, func(t *rapid.T) {
 		lines := rapid.SliceOfN(rapid.StringMatching(`[a-zé]{1,9}`), 1, 3*keptLines).Draw(t, "lines")
 		var words lastWords
 		for rest := strings.Join(lines, "\r\n") + "\n"; rest != ""; {

@@ -16,8 +16,8 @@ import (
 )
 
 func TestClusterFormsAndServesEtcdctlAndTheGateway(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
+		t := site.t
 		site.issue()
 		cluster := etcdtest.Start(t, site.members(version)...)
 		for _, client := range []string{"admin-etcd2", "node-master1"} {
@@ -32,8 +32,8 @@ func TestClusterFormsAndServesEtcdctlAndTheGateway(t *testing.T) {
 }
 
 func TestClusterGatewayFailsWithServerAuthAlone(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
+		t := site.t
 		site.issue()
 		site.alter("member-etcd1", func(cert *x509.Certificate) { cert.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth} })
 		cluster := etcdtest.Start(t, site.members(version)[0])
@@ -53,8 +53,8 @@ func TestClusterGatewayFailsWithServerAuthAlone(t *testing.T) {
 }
 
 func TestClusterLosesNoRequestWhileEveryLeafIsRenewed(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
+		t := site.t
 		site.issue()
 		cluster := etcdtest.Start(t, site.members(version)...)
 		load := cluster.Load(site.files("node-master1"))
@@ -91,8 +91,8 @@ func presentedBy(t *testing.T, member *etcdtest.Member) *x509.Certificate {
 }
 
 func TestClusterClientCertificateIsRefusedAsAServer(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
+		t := site.t
 		site.issue()
 		config := site.members(version)[0]
 		config.Server = site.files("admin-etcd1")
@@ -116,8 +116,8 @@ func TestClusterClientCertificateIsRefusedAsAServer(t *testing.T) {
 }
 
 func TestClusterStoppedByExpiryComesBackAfterRenew(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
+		t := site.t
 		site.issue()
 		cluster, admin := site.usedAndStopped(version), site.files("admin-etcd1")
 

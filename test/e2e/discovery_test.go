@@ -49,11 +49,11 @@ func newSRVSite(t *testing.T, version string) *srvSite {
 }
 
 // onEachEtcdWithSRV runs a test in a network of its own for each version of etcd.
-func onEachEtcdWithSRV(t *testing.T, test func(t *testing.T, site *srvSite)) {
+func onEachEtcdWithSRV(t *testing.T, test func(*srvSite)) {
 	t.Helper()
-	onEachEtcd(t, func(t *testing.T, version string) {
-		if testkit.InNamespace(t) {
-			test(t, newSRVSite(t, version))
+	onEachEtcd(t, func(site *etcdSite, version string) {
+		if testkit.InNamespace(site.t) {
+			test(newSRVSite(site.t, version))
 		}
 	})
 }
@@ -83,7 +83,7 @@ func (s *srvSite) failsForTheBareDomain() {
 }
 
 func TestDiscoveryWithoutAPeerCA(t *testing.T) {
-	onEachEtcdWithSRV(t, func(_ *testing.T, site *srvSite) {
+	onEachEtcdWithSRV(t, func(site *srvSite) {
 		site.issue("--discovery-srv", "example.com")
 		site.cluster.Start()
 		site.serves()
@@ -91,7 +91,7 @@ func TestDiscoveryWithoutAPeerCA(t *testing.T) {
 }
 
 func TestDiscoveryWithAPeerCA(t *testing.T) {
-	onEachEtcdWithSRV(t, func(_ *testing.T, site *srvSite) {
+	onEachEtcdWithSRV(t, func(site *srvSite) {
 		site.issue("--discovery-srv", "example.com")
 		for _, member := range site.cluster {
 			member.Env = nil
@@ -103,7 +103,7 @@ func TestDiscoveryWithAPeerCA(t *testing.T) {
 }
 
 func TestDiscoveryFailsWithoutTheBareDomain(t *testing.T) {
-	onEachEtcdWithSRV(t, func(_ *testing.T, site *srvSite) {
+	onEachEtcdWithSRV(t, func(site *srvSite) {
 		site.issue()
 		site.cluster.Start()
 		site.failsForTheBareDomain()
@@ -131,7 +131,8 @@ const nginxServers = `
 `
 
 func TestDiscoveryBehindNginx(t *testing.T) {
-	onEachEtcdWithSRV(t, func(t *testing.T, site *srvSite) {
+	onEachEtcdWithSRV(t, func(site *srvSite) {
+		t := site.t
 		site.issue("--discovery-srv", "example.com")
 		dir := t.TempDir()
 		conf := "daemon off; master_process off; pid nginx.pid; error_log stderr; events {}\nhttp {\n" +

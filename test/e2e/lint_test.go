@@ -3,12 +3,14 @@ package e2e
 import (
 	"crypto/x509"
 	"slices"
+	"strings"
 	"testing"
 
 	zx509 "github.com/zmap/zcrypto/x509"
 	"github.com/zmap/zlint/v3"
 	"github.com/zmap/zlint/v3/lint"
 
+	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/testkit"
 )
 
@@ -54,6 +56,35 @@ func (s *etcdSite) verifyStrictly(version, purpose, name string) testkit.Result 
 	s.t.Helper()
 	return testkit.Try(s.t, s.dir, testkit.Program(s.t, "openssl-"+version), "verify", "-x509_strict", "-check_ss_sig",
 		"-no-CApath", "-no-CAstore", "-CAfile", "ca.pem", "-purpose", purpose, name+".pem")
+}
+
+func TestLintersAcceptEveryKeyType(t *testing.T) {
+	t.Parallel()
+	for _, keyType := range pki.KeyTypes() {
+		t.Run(keyType, func(t *testing.T) {
+			t.Parallel()
+			site := newEtcdSite(t, lintInventory)
+			site.issue("--key-type", keyType, "--san", "*.etcd.example.com", "--days", "36500")
+			site.run("issue", "db.example.com", "10.0.0.9", "--key-type", keyType)
+			for _, name := range append(site.leaves(), "ca") {
+				if failed := lintCertificate(t, site.certificate(name)); len(failed) > 0 {
+					t.Errorf("%s fails %v", name, failed)
+				}
+			}
+			for _, name := range site.leaves() {
+				if got := pki.TypeOf(site.certificate(name).PublicKey); string(got) != keyType {
+					t.Errorf("%s has a key of type %s", name, got)
+				}
+				for _, version := range testkit.OpenSSLVersions {
+					for purpose, want := range map[string]bool{"sslclient": true, "sslserver": !strings.HasPrefix(name, "admin-")} {
+						if result := site.verifyStrictly(version, purpose, name); (result.Code == 0) != want {
+							t.Errorf("OpenSSL %s, %s as %s: want %v, got %s", version, name, purpose, want, result.Output())
+						}
+					}
+				}
+			}
+		})
+	}
 }
 
 // The control: a CA without keyUsage, as kubespray makes it.

@@ -85,8 +85,7 @@ func (s *etcdSite) hasLeftBehind(old *x509.Certificate) {
 }
 
 func TestRotationUnderLoadKeepsQuorumAndEveryWrite(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
 		site.issue()
 		site.rotatesUnderLoad(version)
 		site.leavesAlone(0, "issue", "-i", "hosts.ini")
@@ -109,8 +108,8 @@ func TestRotationFromAFileCAToVault(t *testing.T) {
 }
 
 func TestRotationFromAnExpiredCA(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
+		t := site.t
 		site.issue()
 		cluster, admin := site.usedAndStopped(version), site.files("admin-etcd1")
 		site.expire(append(site.leaves(), "ca")...)

@@ -71,16 +71,15 @@ func (s *etcdSite) runsOnSigner(version, ca string, flags []string) {
 }
 
 func TestSignerVaultRunsACluster(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
 		_, ca, flags := site.useVault()
 		site.runsOnSigner(version, ca, flags)
 	})
 }
 
 func TestSignerSoftHSMRunsACluster(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
-		site := newEtcdSite(t, threeMembersINI)
+	onEachEtcd(t, func(site *etcdSite, version string) {
+		t := site.t
 		hsm := vaulttest.NewHSM(t)
 		cert := hsm.ImportCA(t, "etcd-ca", "01", map[string]string{"3.4": "rsa", "3.6": "ec"}[version])
 		site.env = append(site.env, hsm.Env()...)
