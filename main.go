@@ -8,11 +8,17 @@ import (
 	"syscall"
 
 	"github.com/sanmint/sanmint/internal/cli"
+	"github.com/sanmint/sanmint/modules"
 )
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	status := cli.Run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr)
+	var status int
+	if modules.Handles(os.Args[1:]) {
+		status = modules.Run(ctx, os.Args[1:], os.Stdin, os.Stdout)
+	} else {
+		status = cli.Run(ctx, os.Args, os.Stdin, os.Stdout, os.Stderr)
+	}
 	stop()
 	os.Exit(status)
 }

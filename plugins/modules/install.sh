@@ -1,0 +1,3 @@
+#!/bin/sh
+# WANT_JSON
+exec sanmint ansible-module install "$1"

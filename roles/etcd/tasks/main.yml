@@ -1,0 +1,24 @@
+---
+- name: Give each host its etcd certificates
+  # One-off actions are tags, because a variable could linger in an inventory.
+  tags: [sanmint_rekey, sanmint_prune_names, sanmint_prune_hosts, sanmint_revoke, sanmint_force]
+  block:
+    - name: Look at the signer
+      ansible.builtin.import_tasks: survey.yml
+
+    - name: Make the requests
+      ansible.builtin.import_tasks: request.yml
+      when: sanmint_is_holder | bool
+
+    - name: Sign the requests
+      ansible.builtin.import_tasks: sign.yml
+
+    - name: Install the certificates
+      ansible.builtin.import_tasks: install.yml
+      when: sanmint_is_holder | bool
+      vars:
+        sanmint_delivery: "{{ sanmint_signed.outgoing[inventory_hostname] | default({}) }}"
+
+    - name: Leave the command and a note on members
+      ansible.builtin.import_tasks: members.yml
+      when: sanmint_is_member | bool

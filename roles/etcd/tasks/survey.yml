@@ -1,0 +1,18 @@
+---
+- name: Check the settings # noqa: run-once[task]
+  ansible.builtin.assert:
+    that:
+      - sanmint_dir is abs
+      - (sanmint_rekey | default(sanmint_prune_names) | default(sanmint_prune_hosts) | default(sanmint_revoke)) is undefined
+    fail_msg: sanmint_dir must be an absolute path, and a one-off action is a tag, as in --tags sanmint_rekey
+    quiet: true
+  run_once: true
+
+- name: Find who needs certificates, and what the signer has revoked # noqa: run-once[task]
+  sanmint.pki.survey:
+    dir: "{{ sanmint_ca_dir }}"
+  delegate_to: "{{ sanmint_ca_host }}"
+  run_once: true
+  vars:
+    ansible_become: "{{ sanmint_ca_become }}"
+  register: sanmint_signer_state
