@@ -13,6 +13,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	context.AfterFunc(ctx, stop) // so that a second signal ends the process
 	var status int
 	if modules.Handles(os.Args[1:]) {
 		status = modules.Run(ctx, os.Args[1:], os.Stdin, os.Stdout)
