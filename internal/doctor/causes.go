@@ -186,6 +186,7 @@ var causes = []cause{
 	},
 	{
 		rule: "client-rejected", texts: []string{"client didn't provide a certificate", "tls: certificate required"},
+		warning: true, // health checks and port scans cause it too
 		meaning: "a client came without a certificate; a trusted CA file alone makes etcd demand one",
 		advice:  "give the client a certificate and key; etcdctl takes --cert and --key",
 	},
@@ -196,6 +197,7 @@ var causes = []cause{
 	},
 	{
 		rule: "unreachable", texts: []string{"context deadline exceeded"}, vague: true, warning: true,
+		when:    func(l logLine) bool { return l.has("Error: ", "unary invoker", "is unhealthy") }, // a client's, not a slow disk's
 		meaning: "a request timed out; etcd's clients report a failed handshake this way too",
 		advice:  "probe the server with --endpoint, and the client's --cacert, --cert and --key",
 	},

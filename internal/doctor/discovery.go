@@ -29,7 +29,7 @@ func (e *exam) checkDiscovery(ctx context.Context, m *member) {
 	if d.SecureStatus.Failed() || d.PlainStatus.Failed() {
 		e.report(diagnosis{
 			rule: "srv-lookup", warning: true, subject: d.SecureName, symptom: "error querying DNS SRV records",
-			message: "the records " + max(d.SecureStatus, d.PlainStatus).String(),
+			message: "the record " + max(d.SecureStatus, d.PlainStatus).String(),
 			fix:     fix{}.note("run doctor on a member, or name the members' DNS server with --resolver"),
 		})
 		return

@@ -200,6 +200,7 @@ func (e *exam) hasFinding(p *pair) bool {
 func (e *exam) checked(format string, args ...any) {
 	e.Checked = appendOnce(e.Checked, format, args...)
 }
+
 func (e *exam) skipped(format string, args ...any) {
 	e.Skipped = appendOnce(e.Skipped, format, args...)
 }

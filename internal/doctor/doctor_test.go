@@ -5,13 +5,14 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"unicode"
 
 	"github.com/sanmint/sanmint/internal/doctor"
-	. "github.com/sanmint/sanmint/internal/doctor/doctortest" //nolint:revive,staticcheck // certificates read best without a prefix
+	. "github.com/sanmint/sanmint/internal/doctor/doctortest" //nolint:revive // certificates read best without a prefix
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/finding"
 	"github.com/sanmint/sanmint/internal/option"
@@ -195,6 +196,13 @@ func TestRules(t *testing.T) {
 			h.bySRV(secureRecord + strings.Replace(plainRecord, "server", "server-prod", 1))
 			h.add("--discovery-srv-name prod")
 		}},
+		{"SRV: the resolver fails", "srv-lookup?", "SERVFAIL", func(h *host) {
+			h.bySRV("_etcd-server-ssl._tcp.example.com CNAME _etcd-server-ssl._tcp.example.com")
+		}},
+		{"flags beside a configuration file", "ignored-setting?", "remove --cert-file", func(h *host) {
+			testkit.WriteFile(h.t, h.root, "etcd.yml", "data-dir: /var/lib/etcd")
+			h.unit = "[Service]\nExecStart=/usr/bin/etcd --config-file /etcd.yml --cert-file /etc/etcd/server.pem"
+		}},
 		{"SRV: both records", "srv-both-records?", "", func(h *host) { h.bySRV(secureRecord + plainRecord) }},
 		{"SRV: both records on 3.4", "", "", func(h *host) {
 			h.bySRV(secureRecord + plainRecord)
@@ -280,10 +288,36 @@ func TestLogs(t *testing.T) {
 			"peer-source-address", `does not match any of DNSNames ["a","b"] Fix`,
 		},
 		{`{"level":"warn","msg":"failed to resolve during SRV discovery","error":"error querying DNS SRV records for _etcd-server"}`, "", ""},
+		{`{"level":"warn","msg":"apply request took too long","error":"context deadline exceeded"}`, "", ""},
 		{"Error: context deadline exceeded", "unreachable?", ""},
 	} {
 		report, err := try(t, given{doctor.Log: {"-"}}, c.log)
 		testkit.Must(t, err)
 		testkit.Contains(t, expect(t, report, strings.Fields(c.rules)...), c.text)
 	}
+}
+
+func TestTheTroubleshootingPageHasEveryRule(t *testing.T) {
+	page := testkit.ReadFile(t, testkit.Root(), "docs/troubleshooting.md")
+	sources, _ := filepath.Glob("*.go")
+	seen := 0
+	for _, source := range sources {
+		for _, match := range regexp.MustCompile(`(?:\brule:|d\.rule\b[^=\n]* =|diagnose\() ?"([a-z-]+)"`).FindAllStringSubmatch(testkit.ReadFile(t, source), -1) {
+			seen++
+			testkit.Contains(t, page, "| `"+match[1]+"` |")
+		}
+	}
+	if seen == 0 {
+		t.Error("found no rule in the source")
+	}
+}
+
+func FuzzLog(f *testing.F) {
+	f.Add(`rejected connection (error "x509: certificate is valid for a.b.c, not b.c", "\"", `)
+	f.Fuzz(func(t *testing.T, log string) {
+		report, err := try(t, given{doctor.Log: {"-"}}, log)
+		if err == nil && strings.ContainsFunc(strings.ReplaceAll(fmt.Sprint(*report), "\n", ""), unicode.IsControl) {
+			t.Errorf("%q", *report)
+		}
+	})
 }

@@ -75,7 +75,7 @@ func anySecure(lists ...[]etcdconf.URL) bool {
 // others returns the other members that were given and that belong to m's cluster.
 func (e *exam) others(m *member) []*member {
 	return slices.DeleteFunc(slices.Clone(e.members), func(other *member) bool {
-		return other.Name() == m.Name() || !(m.mayKnow(other) || other.mayKnow(m))
+		return other.Name() == m.Name() || (!m.mayKnow(other) && !other.mayKnow(m))
 	})
 }
 

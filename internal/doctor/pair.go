@@ -28,6 +28,7 @@ type pair struct {
 	side      *side
 	cert, key etcdconf.Setting
 	served    bool
+	holdsKey  bool // the certificate's file has a key in it too
 }
 
 func (p *pair) leaf() *x509.Certificate { return p.chain[0] }
@@ -105,6 +106,7 @@ func pemBlocks(data []byte) []*pem.Block {
 }
 
 func (e *exam) parseChain(p *pair, data []byte) bool {
+	p.holdsKey = pki.HasPrivateKey(data)
 	for _, block := range pemBlocks(data) {
 		if block.Type != "CERTIFICATE" {
 			continue

@@ -20,6 +20,12 @@ func (e *exam) renew(p *pair, flags ...string) fix {
 		return fix{}.note("where its CA is, with the certificate's own directory and file name").
 			run(append([]string{"sanmint", "renew", "-d", "DIR", "FILE"}, flags...)...)
 	}
+	if p.holdsKey { // which sanmint renew refuses; a new certificate gets the usages of its role anyway
+		if slices.Contains(flags, "--usage") {
+			flags = nil
+		}
+		return e.replace(p, e.trustOf(p), flags...)
+	}
 	dir := filepath.Dir(p.path)
 	ca := filepath.Join(dir, "ca.pem")
 	if issuer, found := e.issuerOf(p.leaf(), p); found {
@@ -51,11 +57,11 @@ func (f fix) copyBack(p *pair) fix {
 
 // replace returns the fix that puts a new key and certificate, from t's CA, in place of p's. It is for a
 // certificate that cannot be renewed.
-func (e *exam) replace(p *pair, t *trust) fix {
+func (e *exam) replace(p *pair, t *trust, flags ...string) fix {
 	if p.served {
 		return fix{}.note("on that server, this gives the file and the exact command").line(examineProcess)
 	}
-	f := e.issue(p, t, true)
+	f := e.issue(p, t, true, flags...)
 	if exists(p.keyPath) {
 		f = f.backUp(p.keyPath)
 	}
@@ -66,13 +72,13 @@ func (e *exam) replace(p *pair, t *trust) fix {
 }
 
 // issue starts a fix that leaves new.pem and new-key.pem in the directory "$new". They are like p, or
-// without inherit, just what p's role needs.
+// without inherit, have only the names that p's role needs and its loopback ones.
 func (e *exam) issue(p *pair, t *trust, inherit bool, flags ...string) fix {
 	names := e.dialledAs(p)
 	flags = append(flags, "--name", "new")
-	if inherit && len(p.chain) > 0 && !p.leaf().IsCA {
-		names = append(names, pki.Names(p.leaf())...)
-		if cn := p.leaf().Subject.CommonName; cn != "" {
+	if len(p.chain) > 0 && !p.leaf().IsCA {
+		names = append(names, slices.DeleteFunc(pki.Names(p.leaf()), func(name sans.Name) bool { return !inherit && !name.IsLoopback() })...)
+		if cn := p.leaf().Subject.CommonName; inherit && cn != "" {
 			flags = append(flags, "--common-name", cn)
 		}
 	}

@@ -67,7 +67,8 @@ func (e *exam) checkListeners(m *member, s *side, listeners []etcdconf.URL) {
 func (e *exam) checkSchemes(m *member, s *side, urls []etcdconf.URL) {
 	for _, u := range urls {
 		reached := slices.DeleteFunc(slices.Clone(s.listeners), func(l etcdconf.URL) bool {
-			return l.Port() != u.Port() || !(l.Hostname() == u.Hostname() || (l.Secure() && listensEverywhere(l)))
+			sameHost := l.Hostname() == u.Hostname() || (l.Secure() && listensEverywhere(l))
+			return l.Port() != u.Port() || !sameHost
 		})
 		if len(reached) == 0 || slices.ContainsFunc(reached, func(l etcdconf.URL) bool { return l.Secure() == u.Secure() }) {
 			continue

@@ -64,20 +64,20 @@ func replaySourceCheck(ctx context.Context, r *resolve.Resolver, cert *x509.Cert
 func (e *exam) checkPeerSource(ctx context.Context, m *member) {
 	verifiers := e.counterparts(m)
 	p := m.peer.dials
-	if p == nil || !slices.ContainsFunc(verifiers, (*member).checksSources) {
+	names := dialled(e.peerURLs(m))
+	if p == nil || !slices.ContainsFunc(verifiers, (*member).checksSources) || e.rightfulOwner(p, names) != "" {
 		return
 	}
 	sources, routed := e.sourceAddresses(ctx, m)
 	for _, source := range sources {
-		name := sans.FromAddr(source)
-		if p == m.peer.serves && len(uncovered(p.leaf(), dialled(e.peerURLs(m)))) > 0 && !routed {
-			continue // the missing name is reported, and is probably this address
+		if p == m.peer.serves && slices.ContainsFunc(uncovered(p.leaf(), names), func(name sans.Name) bool { return !routed || name.Addr() == source }) {
+			continue // a missing name is reported already, and adding it may well be enough
 		}
 		v := replaySourceCheck(ctx, e.resolver, p.leaf(), source)
 		if v.unknown != "" {
 			e.skipped("whether peers accept %s from %s: %s", p.path, source, v.unknown)
 		}
-		if v.refusal == "" || (p == m.peer.serves && len(sans.Without([]sans.Name{name}, dialled(e.peerURLs(m)))) == 0) {
+		if v.refusal == "" {
 			continue
 		}
 		d := e.sourceDiagnosis(p, source, v)

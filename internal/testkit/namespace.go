@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,7 +42,7 @@ func InNamespace(t *testing.T, addresses ...string) bool {
 	for i, part := range parts {
 		parts[i] = "^" + regexp.QuoteMeta(part) + "$"
 	}
-	args := append(unshare[1:], self, "-test.v", "-test.run="+strings.Join(parts, "/"))
+	args := append(slices.Clone(unshare[1:]), self, "-test.v", "-test.run="+strings.Join(parts, "/"))
 	if deadline, set := t.Deadline(); set {
 		args = append(args, "-test.timeout="+(time.Until(deadline)*9/10).String())
 	}

@@ -159,7 +159,11 @@ func (c *Config) Path(path string) string {
 			break
 		}
 	}
-	return under(c.root, path)
+	rooted := under(c.root, path)
+	if !c.Copied && sameFile(rooted, path) { // a sandboxed process's own view is often read-only
+		return path
+	}
+	return rooted
 }
 
 // under prefixes a path. An absolute link in a copied tree points into that tree, not to this machine.

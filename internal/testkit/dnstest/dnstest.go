@@ -85,12 +85,12 @@ func listen(tb testing.TB, addr string) (net.PacketConn, net.Listener) {
 // SetZone replaces all records.
 func (s *Server) SetZone(zone string) {
 	s.tb.Helper()
-	text := "$TTL 60\n"
+	lines := []string{"$TTL 60"}
 	for line := range strings.Lines(zone) {
-		text += strings.TrimSpace(line) + "\n"
+		lines = append(lines, strings.TrimSpace(line))
 	}
 	records := map[string][]dns.RR{}
-	parser := dns.NewZoneParser(strings.NewReader(text), ".", "zone")
+	parser := dns.NewZoneParser(strings.NewReader(strings.Join(lines, "\n")+"\n"), ".", "zone")
 	for record, ok := parser.Next(); ok; record, ok = parser.Next() {
 		name := dns.CanonicalName(record.Header().Name)
 		records[name] = append(records[name], record)

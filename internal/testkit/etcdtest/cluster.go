@@ -14,6 +14,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -115,7 +116,7 @@ func (c Cluster) Join(config Config) Cluster {
 		}
 		return nil
 	})
-	larger := append(c[:len(c):len(c)], m)
+	larger := append(slices.Clone(c), m)
 	m.setCluster(larger)
 	m.SetFlags("--initial-cluster-state=existing")
 	m.Start()
