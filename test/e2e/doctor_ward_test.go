@@ -227,15 +227,3 @@ func (w *ward) cure(rule, symptom, logRule string) {
 		expectRules(w.t, w.examine(m))
 	}
 }
-
-// forEachEtcd runs a test on every version at once. Real etcd mostly waits, so more run than there are cores.
-func forEachEtcd(t *testing.T, test func(t *testing.T, version string)) {
-	t.Helper()
-	t.Parallel()
-	testkit.Sanmint(t)
-	var wg sync.WaitGroup
-	for _, version := range testkit.EtcdVersions {
-		wg.Go(func() { t.Run(version, func(t *testing.T) { test(t, version) }) })
-	}
-	wg.Wait()
-}
