@@ -33,9 +33,12 @@ class Picker:
         self._manager = task.get_variable_manager()
         self._templar = templar.copy_with_new_env(available_variables={})
         self._hosts: dict[str, dict[str, Any]] = {}
+        block = task._parent
+        while not hasattr(block, "_play"):
+            block = block._parent
         # Unlike hostvars, this scope has the play's and the roles' variables.
         self._scope = {
-            "play": task.get_play(),
+            "play": block._play,
             "task": task,
             "_hosts": task_vars.get("ansible_play_batch"),
             "_hosts_all": task_vars.get("ansible_play_hosts_all"),
