@@ -42,11 +42,91 @@ linters:
         - G304 # so is reading the file that the user names
         - G702 # the same two, found by taint analysis
         - G703
+    thelper:
+      test:
+        begin: false # a function that runs a subtest is no helper
     nolintlint:
       require-explanation: true
       require-specific: true
     depguard:
       rules:
+        # Imports point down the layers of docs/architecture.md.
+        jobs:
+          files: ["**/internal/terraform/**", "**/internal/standin/**", "**/internal/doctor/**", "!$test"]
+          deny:
+            - pkg: github.com/sanmint/sanmint/modules
+            - pkg: github.com/sanmint/sanmint/internal/cli
+        engine:
+          files: ["**/internal/engine/**", "!$test"]
+          deny:
+            - pkg: github.com/sanmint/sanmint/modules
+            - pkg: github.com/sanmint/sanmint/internal/cli
+            - pkg: github.com/sanmint/sanmint/internal/terraform
+            - pkg: github.com/sanmint/sanmint/internal/standin
+            - pkg: github.com/sanmint/sanmint/internal/doctor
+        decisions:
+          files: ["**/internal/plan/**", "**/internal/profile/**", "**/internal/authority/**", "!$test"]
+          deny:
+            - pkg: github.com/sanmint/sanmint/modules
+            - pkg: github.com/sanmint/sanmint/internal/cli
+            - pkg: github.com/sanmint/sanmint/internal/terraform
+            - pkg: github.com/sanmint/sanmint/internal/standin
+            - pkg: github.com/sanmint/sanmint/internal/doctor
+            - pkg: github.com/sanmint/sanmint/internal/engine
+        data:
+          files: ["**/internal/spec/**", "**/internal/state/**", "**/internal/option/**", "**/internal/finding/**", "!$test"]
+          deny:
+            - pkg: github.com/sanmint/sanmint/modules
+            - pkg: github.com/sanmint/sanmint/internal/cli
+            - pkg: github.com/sanmint/sanmint/internal/terraform
+            - pkg: github.com/sanmint/sanmint/internal/standin
+            - pkg: github.com/sanmint/sanmint/internal/doctor
+            - pkg: github.com/sanmint/sanmint/internal/engine
+            - pkg: github.com/sanmint/sanmint/internal/plan
+            - pkg: github.com/sanmint/sanmint/internal/profile
+            - pkg: github.com/sanmint/sanmint/internal/authority
+        input-and-output:
+          files: ["**/internal/inventory/**", "**/internal/resolve/**", "**/internal/store/**", "!$test"]
+          deny:
+            - pkg: github.com/sanmint/sanmint/modules
+            - pkg: github.com/sanmint/sanmint/internal/cli
+            - pkg: github.com/sanmint/sanmint/internal/terraform
+            - pkg: github.com/sanmint/sanmint/internal/standin
+            - pkg: github.com/sanmint/sanmint/internal/doctor
+            - pkg: github.com/sanmint/sanmint/internal/engine
+            - pkg: github.com/sanmint/sanmint/internal/plan
+            - pkg: github.com/sanmint/sanmint/internal/profile
+            - pkg: github.com/sanmint/sanmint/internal/authority
+            - pkg: github.com/sanmint/sanmint/internal/spec
+            - pkg: github.com/sanmint/sanmint/internal/state
+            - pkg: github.com/sanmint/sanmint/internal/option
+            - pkg: github.com/sanmint/sanmint/internal/finding
+        formats:
+          files: ["**/internal/pki/**", "**/internal/kubeconfig/**", "**/internal/export/**", "**/internal/textfile/**", "**/internal/fault/**", "**/pkg/**", "!$test"]
+          deny:
+            - pkg: github.com/sanmint/sanmint/modules
+            - pkg: github.com/sanmint/sanmint/internal/cli
+            - pkg: github.com/sanmint/sanmint/internal/terraform
+            - pkg: github.com/sanmint/sanmint/internal/standin
+            - pkg: github.com/sanmint/sanmint/internal/doctor
+            - pkg: github.com/sanmint/sanmint/internal/engine
+            - pkg: github.com/sanmint/sanmint/internal/plan
+            - pkg: github.com/sanmint/sanmint/internal/profile
+            - pkg: github.com/sanmint/sanmint/internal/authority
+            - pkg: github.com/sanmint/sanmint/internal/spec
+            - pkg: github.com/sanmint/sanmint/internal/state
+            - pkg: github.com/sanmint/sanmint/internal/option
+            - pkg: github.com/sanmint/sanmint/internal/finding
+            - pkg: github.com/sanmint/sanmint/internal/inventory
+            - pkg: github.com/sanmint/sanmint/internal/resolve
+            - pkg: github.com/sanmint/sanmint/internal/store
+        planner-is-pure:
+          files: ["**/internal/plan/**", "!$test"]
+          deny:
+            - pkg: os
+            - pkg: github.com/sanmint/sanmint/internal/inventory
+            - pkg: github.com/sanmint/sanmint/internal/resolve
+            - pkg: github.com/sanmint/sanmint/internal/store
         public-packages-stand-alone:
           files: ["**/pkg/sans/*.go", "**/pkg/signer/*.go", "!$test"]
           deny:

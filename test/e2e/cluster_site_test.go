@@ -46,11 +46,16 @@ func newEtcdSite(t *testing.T, inventory string) *etcdSite {
 // onEachEtcd runs a test against every version of etcd, each on a site of its own with three members.
 func onEachEtcd(t *testing.T, test func(site *etcdSite, version string)) {
 	t.Helper()
+	onEachEtcdVersion(t, func(t *testing.T, version string) { test(newEtcdSite(t, threeMembersINI), version) })
+}
+
+func onEachEtcdVersion(t *testing.T, test func(t *testing.T, version string)) {
+	t.Helper()
 	t.Parallel()
 	// etcd mostly waits, so the versions share one of the few places that -parallel allows.
 	var versions sync.WaitGroup
 	for _, version := range testkit.EtcdVersions {
-		versions.Go(func() { t.Run(version, func(t *testing.T) { test(newEtcdSite(t, threeMembersINI), version) }) })
+		versions.Go(func() { t.Run(version, func(t *testing.T) { test(t, version) }) })
 	}
 	versions.Wait()
 }

@@ -1,4 +1,3 @@
-//nolint:thelper // the functions given to onEachEtcd are subtests
 package e2e
 
 import (
@@ -54,7 +53,7 @@ func givesNoFinding(t *testing.T, configs ...etcdtest.Config) {
 }
 
 func TestDoctorPassesOurCertificates(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		dir := t.TempDir()
 		inventory := testkit.WriteFile(t, dir, "hosts.ini", "[etcd]\netcd[1:3] ip=127.0.0.1\n")
 		testkit.Run(t, dir, testkit.Sanmint(t), "issue", "-i", inventory, "-d", "pki", "--resolve=off")
@@ -63,7 +62,7 @@ func TestDoctorPassesOurCertificates(t *testing.T) {
 }
 
 func TestDoctorPassesCfssl(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		dir := t.TempDir()
 		generate := func(name string, args ...string) {
 			request := fmt.Sprintf(`{"CN":%q,"key":{"algo":"ecdsa","size":256}}`, name)
@@ -80,7 +79,7 @@ func TestDoctorPassesCfssl(t *testing.T) {
 
 // Like kubespray's script: a CA without keyUsage, and one extension section for every leaf.
 func TestDoctorPassesKubesprayStyleCertificates(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		dir := t.TempDir()
 		testkit.WriteFile(t, dir, "leaf.conf", "extendedKeyUsage=clientAuth,serverAuth\nbasicConstraints=CA:FALSE\n"+
 			"subjectAltName=DNS:localhost,DNS:a,DNS:b,DNS:etcd.kube-system.svc,IP:127.0.0.1,IP:::1\n")

@@ -1,4 +1,3 @@
-//nolint:thelper // the functions given to onEachEtcd are subtests
 package e2e
 
 import (
@@ -28,7 +27,7 @@ func (w *ward) probe(want string, args ...string) {
 
 // etcd rereads its certificate at each handshake, so one process shows every fault.
 func TestDoctorWithOnlyAnEndpoint(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		w := newWard(t, version, 1)
 		w.ca.Leaf("server1", dt.ServerOnly)
 		w.cluster.Start()
@@ -63,7 +62,7 @@ func TestDoctorWithOnlyAnEndpoint(t *testing.T) {
 }
 
 func TestDoctorTellsAPlainPort(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		url := etcdtest.Start(t, etcdtest.Config{Version: version})[0].ClientURL
 		w := &ward{t: t}
 		w.probe("", "--endpoint", url)
@@ -73,7 +72,7 @@ func TestDoctorTellsAPlainPort(t *testing.T) {
 
 // With a configuration file, only 3.4 leaves the gateway off; the process tells which version it is.
 func TestDoctorReadsAProcess(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		w := newWard(t, version, 1)
 		server, m := w.ca.Leaf("server1", dt.ServerOnly), w.patient
 		w.write("etcd.yml", fmt.Sprintf(
@@ -127,7 +126,7 @@ func TestDoctorCuresFilesThatEtcdMayNotRead(t *testing.T) {
 
 // From outside, some causes do not show. Doctor then says where to look.
 func TestDoctorReportsRefusalsThatItCannotExplain(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		w := newWard(t, version, 1)
 		revoked := w.ca.Leaf("revoked")
 		w.patient.SetFlags("--client-crl-file=" + w.ca.CRL("ca.crl", revoked))
@@ -142,7 +141,7 @@ func TestDoctorReportsRefusalsThatItCannotExplain(t *testing.T) {
 }
 
 func TestDoctorBehindAProxy(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		ca := dt.NewCA(t, t.TempDir(), "ca")
 		cluster := etcdtest.New(t, etcdtest.Config{Version: version})
 		m := cluster[0]

@@ -1,4 +1,3 @@
-//nolint:thelper // the functions given to onEachEtcd are subtests
 package e2e
 
 import (
@@ -163,7 +162,7 @@ func TestDoctorCures(t *testing.T) {
 	t.Parallel()
 	for _, a := range ailments {
 		t.Run(a.name, func(t *testing.T) {
-			onEachEtcd(t, func(t *testing.T, version string) {
+			onEachEtcdVersion(t, func(t *testing.T, version string) {
 				a.skipOthers(t, version)
 				w := newWard(t, version, max(a.members, 1))
 				a.cause(w)
@@ -175,7 +174,7 @@ func TestDoctorCures(t *testing.T) {
 
 // openssl would ask the terminal for the passphrase.
 func TestDoctorCuresAnEncryptedKey(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		w := newWard(t, version, 1)
 		w.openssl("pkey", "-in", "peer1-key.pem", "-aes128", "-passout", "pass:secret", "-out", "locked.pem")
 		w.patient.SetFlags("--peer-key-file=" + filepath.Join(w.ca.Dir, "locked.pem"))
@@ -185,7 +184,7 @@ func TestDoctorCuresAnEncryptedKey(t *testing.T) {
 }
 
 func TestDoctorCuresAMissingFile(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		w := newWard(t, version, 1)
 		path := w.patient.Peer.Cert
 		testkit.Must(t, os.Rename(path, path+".away"))
@@ -250,7 +249,7 @@ func TestDoctorCuresWithDNS(t *testing.T) {
 		}}},
 	} {
 		t.Run(a.rule, func(t *testing.T) {
-			onEachEtcd(t, func(t *testing.T, version string) {
+			onEachEtcdVersion(t, func(t *testing.T, version string) {
 				a.skipOthers(t, version)
 				if w := inDomain(t, version, a.flag); w != nil {
 					a.cause(w)
@@ -263,7 +262,7 @@ func TestDoctorCuresWithDNS(t *testing.T) {
 
 // Each member is sound on its own. Only their settings side by side show that they trust different CAs.
 func TestDoctorCuresMembersWithDifferentCAs(t *testing.T) {
-	onEachEtcd(t, func(t *testing.T, version string) {
+	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		w := newWard(t, version, 2)
 		other := dt.NewCA(t, w.ca.Dir, "other")
 		other.Leaf("peer1")
