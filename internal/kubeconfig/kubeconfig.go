@@ -25,6 +25,8 @@ const (
 // ErrNotEmbedded is returned for a file that is no kubeconfig, or whose user has no embedded certificate.
 var ErrNotEmbedded = errors.New("it is not a kubeconfig with an embedded client certificate")
 
+var errEntangled = errors.New("cannot rewrite a kubeconfig whose YAML is this unusual; kubectl config view --raw prints a plain one")
+
 // Credentials are the current context's PEM data and server. What is not embedded is nil.
 type Credentials struct {
 	Cert, Key, CA []byte
@@ -62,7 +64,11 @@ func Parse(data []byte) (*Document, error) {
 		return nil, ErrNotEmbedded // the parser's message could quote the key
 	}
 	top := root.Content[0]
-	context := entry(top, "context", scalar(top, "current-context"))
+	current := scalar(top, "current-context")
+	context := entry(top, "context", current)
+	if context == nil && current != "" {
+		return nil, ErrNotEmbedded
+	}
 	doc := &Document{root: &root, user: entry(top, "user", scalar(context, "user")), cluster: entry(top, "cluster", scalar(context, "cluster"))}
 	if scalar(doc.user, certField) == "" {
 		return nil, ErrNotEmbedded
@@ -91,7 +97,22 @@ func (d *Document) Replace(credentials Credentials) ([]byte, error) {
 	set(d.user, keyField, encode(credentials.Key))
 	set(d.cluster, caField, encode(credentials.CA))
 	set(d.cluster, serverField, credentials.Server)
-	return yaml.Dump(d.root, style()...)
+	data, err := yaml.Dump(d.root, style()...)
+	if err != nil {
+		return nil, errEntangled
+	}
+	// YAML anchors can tie two fields together, and a key must never be lost to that.
+	if written, err := Parse(data); err != nil || !holds(written.Cert, credentials.Cert, d.Cert) || !holds(written.Key, credentials.Key, d.Key) {
+		return nil, errEntangled
+	}
+	return data, nil
+}
+
+func holds(written, wanted, old []byte) bool {
+	if wanted == nil {
+		wanted = old
+	}
+	return bytes.Equal(written, wanted)
 }
 
 func text(value string) *yaml.Node {

@@ -123,11 +123,7 @@ func (b *builder) addCertificates(cert *certificate, kind *spec.Kind) {
 		if !b.claim(name, cert, leaf) {
 			continue
 		}
-		holder, contested := holders[shortName(name)]
-		if contested {
-			b.blueprint.Contested = append(b.blueprint.Contested, leaf.Cert)
-		}
-		if selected {
+		if holder, contested := holders[shortName(name)]; selected {
 			h.describe(leaf, cert, contested && holder != name)
 		}
 	}
@@ -230,16 +226,18 @@ const (
 
 func (p *Profile) sharedFile(path string) (sharedFile, bool) {
 	for _, ca := range p.Authorities {
-		if path == ca.Key {
+		switch path {
+		case ca.Key:
 			return authorityKey, true
-		} else if path == ca.File {
+		case ca.File:
 			return publicFile, true
 		}
 	}
 	for _, pair := range p.KeyPairs {
-		if path == pair.Key {
+		switch path {
+		case pair.Key:
 			return secretFile, true
-		} else if path == pair.Public {
+		case pair.Public:
 			return publicFile, true
 		}
 	}

@@ -27,7 +27,8 @@ func (h *host) collectNames(leaf *spec.Leaf, sources []source) {
 	}
 	c := collector{h, leaf}
 	// The builder's buffers are reused, so that each leaf keeps slices of the exact size.
-	leaf.Names, leaf.Seen = h.names[:0], append(h.seen[:0], spec.BuiltIn)
+	leaf.Names, leaf.Seen = h.names[:0], h.seen[:0]
+	leaf.Seen = append(leaf.Seen, spec.BuiltIn)
 	for i := range sources {
 		switch source := &sources[i]; {
 		case !h.meets(source.When):
@@ -43,11 +44,11 @@ func (h *host) collectNames(leaf *spec.Leaf, sources []source) {
 }
 
 func (c collector) fromOption(source *source) {
-	given, label := option.SAN, option.SAN.Flag()
+	given := option.SAN
 	if source.Option == option.DiscoverySRV.Name {
-		given, label = option.DiscoverySRV, option.DiscoverySRV.Flag()
+		given = option.DiscoverySRV
 		if c.Options.IsSet(given) {
-			c.leaf.Seen = append(c.leaf.Seen, label)
+			c.leaf.Seen = append(c.leaf.Seen, given.Flag())
 		}
 	}
 	names, err := ParseOption(c.Options, given)

@@ -148,11 +148,13 @@ func Load(nameOrFile string) (*Profile, error) {
 // Parse checks the text of a profile. The file name is for messages.
 func Parse(text []byte, file string) (*Profile, error) {
 	profile := &Profile{}
-	if err := yaml.Load(text, profile, yaml.WithKnownFields()); err != nil {
-		return nil, syntaxError(file, err)
+	root, err := decode(text, file, profile)
+	if err != nil {
+		return nil, err
 	}
 	profile.fillDefaults()
-	if err := profile.validate(text, file); err != nil {
+	profile.foldChoices()
+	if err := profile.validate(root, file); err != nil {
 		return nil, err
 	}
 	return profile, nil
@@ -176,6 +178,36 @@ func (p *Profile) fillDefaults() {
 		}
 	}
 }
+
+// foldChoices lets a word from a fixed list be typed in any letter case, as a flag's may.
+func (p *Profile) foldChoices() {
+	for i := range p.Authorities {
+		fold(&p.Authorities[i].KeyType)
+	}
+	for i := range p.KeyPairs {
+		fold(&p.KeyPairs[i].KeyType)
+	}
+	for _, value := range p.Values {
+		if value != nil {
+			fold(&value.As)
+		}
+	}
+	for _, set := range p.Hosts {
+		if set != nil {
+			fold(&set.Option)
+		}
+	}
+	for i := range p.Certificates {
+		cert := &p.Certificates[i]
+		fold(&cert.KeyType)
+		for j := range cert.SANs {
+			fold(&cert.SANs[j].Option)
+			fold(&cert.SANs[j].Use)
+		}
+	}
+}
+
+func fold[T ~string](word *T) { *word = T(strings.ToLower(string(*word))) }
 
 // Usage returns the extended key usage that a profile or a flag calls name.
 func Usage(name string) (x509.ExtKeyUsage, bool) {

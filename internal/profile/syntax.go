@@ -1,6 +1,8 @@
 package profile
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -13,8 +15,45 @@ import (
 
 const formatHint = "sanmint profile show etcd prints a working profile; docs/profiles.md lists every key"
 
+// maxNodes is fifty times what the largest built-in profile has, with its aliases written out.
+const maxNodes = 50_000
+
+// decode fills in a profile, and returns its YAML.
+func decode(text []byte, file string, profile *Profile) (*yaml.Node, error) {
+	if len(bytes.TrimSpace(text)) == 0 {
+		return nil, fault.Errorf("%s is empty", file).Hint(formatHint)
+	}
+	var document yaml.Node
+	if err := yaml.Load(text, &document); err != nil {
+		hint := formatHint
+		if i := bytes.IndexAny(text, "\t\u00a0"); i >= 0 {
+			hint = fmt.Sprintf("line %d has a tab or a no-break space; YAML needs plain spaces", bytes.Count(text[:i], []byte("\n"))+1)
+		}
+		return nil, syntaxError(file, err, hint)
+	}
+	if nodesLeft(&document, maxNodes) < 0 {
+		return nil, fault.Errorf("%s has more than %d keys and values, with its aliases written out", file, maxNodes).
+			Hint("long lists of names belong in inventory variables")
+	}
+	if err := document.Load(profile, yaml.WithKnownFields()); err != nil {
+		return nil, syntaxError(file, err, formatHint)
+	}
+	return document.Content[0], nil
+}
+
+// nodesLeft takes the nodes under one from a budget, and stops once that is negative.
+func nodesLeft(node *yaml.Node, budget int) int {
+	budget--
+	for _, child := range cmp.Or(node.Alias, node).Content {
+		if budget >= 0 {
+			budget = nodesLeft(child, budget)
+		}
+	}
+	return budget
+}
+
 // syntaxError gives each of the YAML library's errors its file and line.
-func syntaxError(file string, err error) error {
+func syntaxError(file string, err error, hint string) error {
 	several, ok := errors.AsType[*yaml.LoadErrors](err)
 	if !ok {
 		several = &yaml.LoadErrors{}
@@ -24,10 +63,10 @@ func syntaxError(file string, err error) error {
 	}
 	var faults fault.List
 	for _, one := range several.Errors {
-		faults.Add(fault.Errorf("%s:%d: %s", file, max(one.Mark.Line, 1), withoutGoTypes(one.Message)).Hint(formatHint))
+		faults.Add(fault.Errorf("%s:%d: %s", file, max(one.Mark.Line, 1), withoutGoTypes(one.Message)).Hint("%s", hint))
 	}
 	if faults.Err() == nil {
-		return fault.Errorf("%s: %w", file, err).Hint(formatHint)
+		return fault.Errorf("%s: %w", file, err).Hint("%s", hint)
 	}
 	return faults.Err()
 }
@@ -55,7 +94,7 @@ func withoutGoTypes(message string) string {
 }
 
 // lineIndex returns the line of every entry by its path, such as values/port or certificates/2/sans/0.
-func lineIndex(text []byte) map[string]int {
+func lineIndex(root *yaml.Node) map[string]int {
 	lines := map[string]int{}
 	var visit func(node *yaml.Node, path string)
 	visit = func(node *yaml.Node, path string) {
@@ -73,9 +112,6 @@ func lineIndex(text []byte) map[string]int {
 			}
 		}
 	}
-	var document yaml.Node
-	if yaml.Load(text, &document) == nil && len(document.Content) > 0 {
-		visit(document.Content[0], "")
-	}
+	visit(root, "")
 	return lines
 }

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 
+	"go.yaml.in/yaml/v4"
+
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/pki"
@@ -26,8 +28,8 @@ type validator struct {
 	authorities map[string]bool
 }
 
-func (p *Profile) validate(text []byte, file string) error {
-	v := &validator{Profile: p, file: file, authorities: map[string]bool{}, lines: sync.OnceValue(func() map[string]int { return lineIndex(text) })}
+func (p *Profile) validate(root *yaml.Node, file string) error {
+	v := &validator{Profile: p, file: file, authorities: map[string]bool{}, lines: sync.OnceValue(func() map[string]int { return lineIndex(root) })}
 	v.require(p.Name != "", "the profile has no name")
 	v.require(len(p.Authorities) > 0 && len(p.Certificates) > 0, "a profile needs authorities and certificates")
 	for i, ca := range p.Authorities {
@@ -164,6 +166,7 @@ func (v *validator) paths(hostCount int, files ...string) {
 func (v *validator) placeholders(texts ...string) []string {
 	var names []string
 	for _, text := range texts {
+		v.require(!strings.Contains(text, "{{"), "%q is a template; name the variable under values, and write ${name}", text)
 		for _, part := range strings.Split(text, "$")[1:] {
 			inner, opened := strings.CutPrefix(part, "{")
 			name, _, closed := strings.Cut(inner, "}")

@@ -19,8 +19,6 @@ type Blueprint struct {
 	Copies      []Copy
 	// Members are the hosts that the cluster depends on, inside the limit or not.
 	Members []string
-	// Contested are the certificates of hosts that share a short name, inside the limit or not.
-	Contested []string
 	// Layout tells whose a file is. Without one, no host counts as departed.
 	Layout   Layout
 	Warnings []string
