@@ -112,7 +112,8 @@ func summarize(wanted *engine.Description) summary {
 		names = append(names, own...)
 		// Which of two hosts gets a shared short name depends on their order, and a holder keeps it.
 		subject := cmp.Or(min(leaf.CommonName, leaf.OtherCommonName), leaf.CommonName)
-		facts = append(facts, encode([]any{leaf.Cert, leaf.Authority.Cert, subject, leaf.Organization, leaf.Usages, sans.Strings(own), leaf.Kubeconfig}))
+		server := cmp.Or(leaf.Kubeconfig, &spec.Kubeconfig{}).Server
+		facts = append(facts, encode([]any{leaf.Cert, leaf.Authority.Cert, subject, leaf.Organization, leaf.Usages, sans.Strings(own), server}))
 	}
 	for _, copied := range wanted.Copies {
 		facts = append(facts, encode([]string{copied.From, copied.To}))
