@@ -70,6 +70,7 @@ func TestDefectsComeWithTheirLine(t *testing.T) {
 		{"default: example.com", "as: upper", `p.yml:5: as must be one of`},
 		{"default: example.com", "default: x, as: first-address", `p.yml:5: the default "x" is not a network`},
 		{"default: example.com", "of: db", `p.yml:5: "db" is not among the sets`},
+		{"{groups: [web]}", "{groups: [web], except: web}", "p.yml:7: except must name"},
 		{"{groups: [web]}", "", "p.yml:7: a set of hosts needs groups"},
 		{"{groups: [web]}", "{groups: [web], otherwise: web}", "p.yml:7: otherwise must name"},
 		{"file: ${host}.pem", "file: web.pem", `p.yml:9: the path "web.pem" must hold ${host} once`},

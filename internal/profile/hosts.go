@@ -16,6 +16,23 @@ type members struct {
 	has   map[string]bool
 }
 
+func (m *members) add(host string) {
+	if !m.has[host] {
+		m.has[host] = true
+		m.hosts = append(m.hosts, host)
+	}
+}
+
+func (m *members) without(others *members) *members {
+	rest := &members{has: map[string]bool{}}
+	for _, host := range m.hosts {
+		if !others.has[host] {
+			rest.add(host)
+		}
+	}
+	return rest
+}
+
 // resolveHostSets finds the hosts of every set.
 func (b *builder) resolveHostSets() {
 	b.sets = map[string]*members{}
@@ -31,6 +48,11 @@ func (b *builder) resolveHostSets() {
 			b.sets[name] = b.sets[set.Otherwise]
 		case set.Members && !b.Options.On(option.Partial):
 			b.faults.Add(b.noMembers(set))
+		}
+	}
+	for _, name := range names {
+		if except := b.Hosts[name].Except; except != "" {
+			b.sets[name] = b.sets[name].without(b.sets[except])
 		}
 	}
 	b.blueprint.Members = b.candidates(slices.DeleteFunc(names, func(name string) bool { return !b.Hosts[name].Members }))
@@ -59,10 +81,7 @@ func (b *builder) groupMembers(set *hostSet) *members {
 				Hint("name one of those"))
 		}
 		for _, host := range hosts {
-			if !found.has[host] {
-				found.has[host] = true
-				found.hosts = append(found.hosts, host)
-			}
+			found.add(host)
 		}
 	}
 	return found

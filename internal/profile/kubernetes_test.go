@@ -76,6 +76,7 @@ func TestKubernetesTrees(t *testing.T) {
 		flags             flags
 	}{
 		{stacked, "cp", controlPlane + member, nil},
+		{stacked + "[kube_node]\ncp\n", "cp", controlPlane + member, nil},
 		{stacked, "w", node, nil},
 		{stacked, "rr", node, nil},
 		{stacked + "[etcd]\ncp\n", "cp", controlPlane + member, nil},
@@ -102,6 +103,7 @@ func TestKubeconfigServers(t *testing.T) {
 		`loadbalancer_apiserver="{'address': 'fd00::9', 'port': 443}"`: {"[fd00::9]:443", "cp:6443"},
 	} {
 		blueprint := build(t, "kubernetes", "[kube_control_plane]\ncp "+variables+"\ncp2\n[kube_node]\nw ip=10.9.9.9\n")
+		equal(t, leaf(t, blueprint, "hosts/cp/kubelet").Kubeconfig.Server, "https://"+want[1])
 		served := leaf(t, blueprint, "hosts/cp/pki/apiserver")
 		for i, name := range []string{"hosts/w/kubelet", "hosts/cp/scheduler"} {
 			equal(t, leaf(t, blueprint, name).Kubeconfig.Server, "https://"+want[i])

@@ -74,6 +74,7 @@ type conditions []map[string]list
 
 type hostSet struct {
 	Groups    list       `yaml:"groups"`
+	Except    string     `yaml:"except"`
 	Otherwise string     `yaml:"otherwise"`
 	Option    string     `yaml:"option"`
 	Members   bool       `yaml:"members"`

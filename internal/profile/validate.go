@@ -94,6 +94,10 @@ func (v *validator) hostSet(set *hostSet) {
 		return
 	}
 	v.oneOf("option", set.Option, "", option.EtcdGroup.Name, option.ClientGroup.Name)
+	if set.Except != "" {
+		other := v.Hosts[set.Except]
+		v.require(other != nil && other.Except == "" && len(other.When) == 0, "except must name a set of hosts that has no except or when itself")
+	}
 	if set.Otherwise != "" {
 		other := v.Hosts[set.Otherwise]
 		v.require(other != nil && other.Otherwise == "", "otherwise must name a set of hosts that has no otherwise itself")

@@ -45,7 +45,7 @@ func TestKubernetesFollowsTheInventory(t *testing.T) {
 	testkit.Contains(t, site.try("check").Output(), "missing DNS:api.example.com")
 	planned := site.changes("plan")
 	kubeExpect(t, planned, "hosts/cp1/pki/apiserver", "hosts/cp2/pki/apiserver", "hosts/cp1/admin", "hosts/cp2/admin", "hosts/cp1/super-admin",
-		"hosts/cp2/super-admin", "hosts/cp1/kubelet", "hosts/cp2/kubelet", "hosts/w1/kubelet", "hosts/w2/kubelet")
+		"hosts/cp2/super-admin", "hosts/w1/kubelet", "hosts/w2/kubelet")
 	kubeExpect(t, site.changes("issue"), planned...)
 	site.isSettled()
 	testkit.Must(t, cp1.leaf("pki/apiserver.crt").VerifyHostname("api.example.com"))

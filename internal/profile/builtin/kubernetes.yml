@@ -34,7 +34,8 @@ values:
 
 hosts:
   control_plane: {groups: [kube_control_plane, kube-master], members: true}
-  nodes: {groups: [kube_control_plane, kube-master, kube_node, kube-node, calico_rr, calico-rr]}
+  nodes: {groups: &nodes [kube_control_plane, kube-master, kube_node, kube-node, calico_rr, calico-rr]}
+  workers: {groups: *nodes, except: control_plane}
   # Without an etcd group, etcd is stacked on the control plane.
   etcd: {groups: [etcd], otherwise: control_plane, option: etcd-group, members: true}
 
@@ -116,14 +117,20 @@ certificates:
     usages: [server]
     sans: [*host, *node, *addresses, *ssh, *fact, *fact6]
 
-  - file: hosts/${host}/kubelet.conf
+  - &kubelet
+    file: hosts/${host}/kubelet.conf
     kubeconfig: &cluster {server: "https://${server}:${server_port}"}
     authority: ca
-    hosts: [nodes]
+    hosts: [workers]
     common_name: system:node:${node}
     whole_name: true
     organization: ["system:nodes"]
     usages: [client]
+
+  # As with kubeadm, a control-plane kubelet talks to its own API server, which is never older than it.
+  - <<: *kubelet
+    kubeconfig: &own {server: "https://${own_server}:${port}"}
+    hosts: [control_plane]
 
   - file: hosts/${host}/admin.conf
     kubeconfig: *cluster
@@ -142,7 +149,7 @@ certificates:
     usages: [client]
 
   - file: hosts/${host}/controller-manager.conf
-    kubeconfig: &own {server: "https://${own_server}:${port}"}
+    kubeconfig: *own
     authority: ca
     hosts: [control_plane]
     common_name: system:kube-controller-manager
