@@ -25,7 +25,7 @@ type tfSite struct {
 }
 
 // tfExample runs a test with each program. Providers come from a mirror on disk, so nothing is downloaded.
-func tfExample(t *testing.T, example string, test func(t *testing.T, site *tfSite)) {
+func tfExample(t *testing.T, example string, test func(site *tfSite)) {
 	t.Helper()
 	for program, registry := range map[string]string{"terraform": "registry.terraform.io", "tofu": "registry.opentofu.org"} {
 		t.Run(program, func(t *testing.T) {
@@ -43,7 +43,7 @@ func tfExample(t *testing.T, example string, test func(t *testing.T, site *tfSit
 			}
 			site.run("fmt", "-check", "-diff")
 			site.run("init")
-			test(t, site)
+			test(site)
 		})
 	}
 }
@@ -104,7 +104,8 @@ func (s *tfSite) stateHoldsNoKey() {
 }
 
 func TestTerraformWholeCluster(t *testing.T) {
-	tfExample(t, "cluster", func(t *testing.T, site *tfSite) {
+	tfExample(t, "cluster", func(site *tfSite) {
+		t := site.t
 		site.apply()
 		site.serves("etcd1", "ec2-203-0-113-11.eu-west-1.compute.amazonaws.com")
 		site.serves("etcd2", "203.0.113.12")
@@ -120,7 +121,8 @@ func TestTerraformWholeCluster(t *testing.T) {
 }
 
 func TestTerraformTenProvisionersShareOneCA(t *testing.T) {
-	tfExample(t, "per-instance", func(t *testing.T, site *tfSite) {
+	tfExample(t, "per-instance", func(site *tfSite) {
+		t := site.t
 		output := site.apply("-var=instances=10", "-parallelism=10")
 		if made := strings.Count(output, "+ ca.pem"); made != 1 || strings.Contains(output, "departed") {
 			t.Errorf("%d runs made a CA, or one saw a departed host:\n%s", made, output)
@@ -134,7 +136,8 @@ func TestTerraformTenProvisionersShareOneCA(t *testing.T) {
 }
 
 func TestTerraformDataSource(t *testing.T) {
-	tfExample(t, "data-source", func(t *testing.T, site *tfSite) {
+	tfExample(t, "data-source", func(site *tfSite) {
+		t := site.t
 		refused := site.command("plan", `-var=members={etcd1 = {ip = "10.0.0.256"}}`).Try(t)
 		testkit.Contains(t, strings.Join(strings.Fields(refused.Stderr), " "), `etcd1: ip "10.0.0.256"`, "at most 255")
 		site.run("plan", "-out=plan")
