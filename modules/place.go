@@ -3,6 +3,8 @@ package modules
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
+	"errors"
 	"maps"
 	"path"
 	"slices"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/sanmint/sanmint/internal/authority"
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/internal/kubeconfig"
 	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/profile"
@@ -149,7 +152,7 @@ func (t *task) planPlacement(dir *store.Dir) (changes []store.Change, paths []st
 		if !pki.HasPrivateKey(data) && bytes.HasPrefix(data, []byte("-----BEGIN ")) {
 			change.Class = store.Public
 		}
-		if present != nil && bytes.Equal(present.Data, data) {
+		if present != nil && (bytes.Equal(present.Data, data) || rotatesItself(present.Data, data)) {
 			changed, err := dir.Conform(name, change.Class, t.Check)
 			if faults.Add(err); changed {
 				paths = append(paths, dir.Path(name))
@@ -180,4 +183,17 @@ func checkNoNameIsLost(file string, before, after []byte) error {
 		return fault.Errorf("%s would lose %s", file, sans.Join(lost)).Hint("add them to the inventory, or drop them with prune_names")
 	}
 	return nil
+}
+
+// rotatesItself reports whether the host's kubeconfig names a certificate file, as the kubelet's does once it
+// renews its own, and still trusts the same CAs as the controller's.
+func rotatesItself(present, wanted []byte) bool {
+	ours, err := kubeconfig.Parse(wanted)
+	if err != nil {
+		return false
+	}
+	_, err = kubeconfig.Parse(present)
+	trust := base64.StdEncoding.EncodeToString(ours.CA)
+	return errors.Is(err, kubeconfig.ErrNotEmbedded) && slices.Contains(strings.Fields(string(present)), trust) &&
+		bytes.Contains(present, []byte("client-certificate: "))
 }

@@ -8,7 +8,7 @@
   delegate_to: "{{ item }}"
   run_once: true
   ignore_unreachable: true
-  failed_when: false # sign makes no CA unless every member has answered
+  ignore_errors: true # or run_once would end the play; sign makes no CA unless every member has answered
   register: sanmint_left_out
 
 - name: Sign all requests # noqa: run-once[task]

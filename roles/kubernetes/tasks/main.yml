@@ -21,7 +21,7 @@
         - not ip | default('', true)
         - ansible_facts.default_ipv4 is undefined
 
-    - name: Make sure that no member has CAs that the controller lacks # noqa: run-once[task]
+    - name: Compare the members' CAs with the controller's # noqa: run-once[task]
       sanmint.pki.place:
         src: "{{ sanmint_kubernetes_pki_dir }}"
         profile: "{{ sanmint_kubernetes_profile }}"
@@ -34,7 +34,16 @@
       delegate_to: "{{ item }}"
       run_once: true
       ignore_unreachable: true
+      ignore_errors: true # or run_once would end the play at an unreachable member
       register: sanmint_verified
+
+    - name: Stop at a member whose CAs the controller lacks # noqa: run-once[task]
+      ansible.builtin.fail:
+        msg: "{{ item.item }}: {{ item.msg }}"
+      loop: "{{ sanmint_verified.results | rejectattr('unreachable', 'defined') | select('failed') | list }}"
+      loop_control:
+        label: "{{ item.item }}"
+      run_once: true
 
     - name: Make CAs only when every member has answered # noqa: run-once[task]
       ansible.builtin.assert:
