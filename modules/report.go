@@ -22,6 +22,8 @@ func compare(beforeHeader, afterHeader, before, after string) difference {
 	return difference{BeforeHeader: beforeHeader, AfterHeader: afterHeader, Before: &before, After: &after}
 }
 
+func note(line string) difference { return difference{Prepared: line + "\n"} }
+
 // reported is the result of a module that changes certificates.
 type reported struct {
 	*engine.Report
@@ -48,7 +50,7 @@ func (t *task) report(ctx context.Context, run job, args ...string) (any, error)
 func differences(report *engine.Report) (all []difference) {
 	for _, ca := range report.Authorities {
 		if ca.Action != plan.Keep {
-			all = append(all, difference{Prepared: strings.TrimSpace(fmt.Sprintf("%s: %s %s", ca.File, ca.Action, ca.Fingerprint))})
+			all = append(all, note(strings.TrimSpace(fmt.Sprintf("%s: %s %s", ca.File, ca.Action, ca.Fingerprint))))
 		}
 	}
 	for _, entry := range report.Certificates {
@@ -58,11 +60,11 @@ func differences(report *engine.Report) (all []difference) {
 		case len(entry.Gained)+len(entry.Lost) > 0:
 			all = append(all, compare(entry.File, summary, lines(entry.Lost), lines(entry.Gained)))
 		default:
-			all = append(all, difference{Prepared: summary})
+			all = append(all, note(summary))
 		}
 	}
 	for _, file := range report.Files {
-		all = append(all, difference{Prepared: fmt.Sprintf("%s: %s", file.File, file.Action)})
+		all = append(all, note(fmt.Sprintf("%s: %s", file.File, file.Action)))
 	}
 	return all
 }

@@ -51,6 +51,11 @@
   hosts: sanmint_members[0]
   gather_facts: false
   tasks:
+    - name: Record that every restart is done
+      ansible.builtin.import_role: {name: sanmint.pki.etcd, tasks_from: restarts_due}
+      vars:
+        sanmint_restarts_due_state: absent
+
     - name: Say what is left to do
       ansible.builtin.debug:
         msg: >-

@@ -11,6 +11,8 @@ sanmint_ca_host: localhost
 sanmint_ca_dir: >-
   {{ sanmint_inventory_dir ~ '/.pki/etcd' if sanmint_ca_host == 'localhost' else sanmint_dir | dirname ~ '/ca' }}
 sanmint_ca_become: "{{ sanmint_ca_host != 'localhost' }}"
+# What a signer plugin reads there, such as VAULT_ADDR and VAULT_TOKEN. It appears in no log.
+sanmint_signer_environment: {}
 
 # Where members get the command. Empty for nowhere.
 sanmint_cli: "{{ bin_dir | default('/usr/local/bin') }}/sanmint"

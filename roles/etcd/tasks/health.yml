@@ -6,7 +6,6 @@
     client_key: "{{ sanmint_dir }}/admin-{{ inventory_hostname }}-key.pem"
     validate_certs: false # the host asks itself, and new Pythons refuse a CA of kubespray's
     use_proxy: false
-    return_content: true
   register: sanmint_health
   until: sanmint_health.status | default(0) == 200
   retries: "{{ sanmint_health_retries }}"

@@ -22,3 +22,10 @@
     - name: Leave the command and a note on members
       ansible.builtin.import_tasks: members.yml
       when: sanmint_is_member | bool
+
+    # etcd rereads its certificates by itself. With cert_management: none, kubespray reads this and never sets it.
+    - name: Tell kubespray that nothing needs a restart # noqa: run-once[task]
+      ansible.builtin.set_fact:
+        etcd_secret_changed: false
+      run_once: true
+      when: sanmint_kubespray | bool and etcd_secret_changed is undefined

@@ -7,4 +7,5 @@
   run_once: true
   vars:
     ansible_become: "{{ sanmint_ca_become }}"
+  environment: "{{ sanmint_signer_environment }}"
   register: sanmint_rotation

@@ -5,10 +5,10 @@
 - name: Check that no host will be left behind # noqa: run-once[task]
   ansible.builtin.assert:
     that:
-      - ansible_limit is undefined
+      - ansible_limit is undefined and not ansible_check_mode
       - sanmint_clients | length == 0 or sanmint_client_restart_command | length > 0
     fail_msg: >-
-      a rotation takes no --limit, and etcd's clients ({{ sanmint_clients[:5] | join(', ') }}) must reread ca.pem:
+      a rotation takes neither --limit nor --check, and etcd's clients ({{ sanmint_clients[:5] | join(', ') }}) must reread ca.pem:
       set sanmint_client_restart_command to what restarts them
     quiet: true
   run_once: true
@@ -29,9 +29,21 @@
   vars:
     sanmint_rotation_step: status
 
-- name: Remember whether the certificates are being reissued already
+- name: See whether the last restarts of a finished rotation are still due # noqa: run-once[task]
+  ansible.builtin.stat:
+    path: "{{ sanmint_restarts_due_file }}"
+  delegate_to: "{{ sanmint_ca_host }}"
+  run_once: true
+  vars:
+    ansible_become: "{{ sanmint_ca_become }}"
+  register: sanmint_restarts_due
+
+- name: Remember where to go on
   ansible.builtin.set_fact:
-    sanmint_has_switched: "{{ sanmint_rotation.authorities[0].rotation | default('') == 'switched' }}"
+    sanmint_has_switched: "{{ sanmint_step_taken == 'switched' or (sanmint_restarts_due.stat.exists and not sanmint_step_taken) }}"
+    sanmint_has_finished: "{{ sanmint_restarts_due.stat.exists and not sanmint_step_taken }}"
+  vars:
+    sanmint_step_taken: "{{ sanmint_rotation.authorities[0].rotation | default('') }}"
 
 - name: Make every host trust the new CA too
   when: not sanmint_has_switched

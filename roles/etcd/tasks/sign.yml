@@ -28,6 +28,7 @@
   run_once: true
   vars:
     ansible_become: "{{ sanmint_ca_become }}"
+  environment: "{{ sanmint_signer_environment }}"
   register: sanmint_signed
 
 - name: Say what is left to do # noqa: run-once[task]

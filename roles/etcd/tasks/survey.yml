@@ -2,9 +2,9 @@
 - name: Check the settings # noqa: run-once[task]
   ansible.builtin.assert:
     that:
-      - sanmint_dir is abs
+      - sanmint_dir is abs and sanmint_ca_dir is abs
       - (sanmint_rekey | default(sanmint_prune_names) | default(sanmint_prune_hosts) | default(sanmint_revoke)) is undefined
-    fail_msg: sanmint_dir must be an absolute path, and a one-off action is a tag, as in --tags sanmint_rekey
+    fail_msg: sanmint_dir and sanmint_ca_dir must be absolute paths, and a one-off action is a tag, as in --tags sanmint_rekey
     quiet: true
   run_once: true
 

@@ -9,3 +9,4 @@ sanmint_clients: >-
   {{ sanmint_signer_state.holders
      | select('in', sanmint_control_plane + groups['etcd_clients'] | default([])
                     + sanmint_signer_state.holders | reject('in', sanmint_signer_state.members) | list) | list }}
+sanmint_restarts_due_file: "{{ sanmint_ca_dir }}/.restarts-due"

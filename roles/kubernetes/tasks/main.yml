@@ -3,6 +3,13 @@
   # One-off actions are tags, because a variable could linger in an inventory.
   tags: [sanmint_rekey, sanmint_prune_names, sanmint_prune_hosts, sanmint_revoke, sanmint_force]
   block:
+    - name: Check the settings # noqa: run-once[task]
+      ansible.builtin.assert:
+        that: sanmint_kubernetes_dir is abs and sanmint_kubernetes_pki_dir is abs
+        fail_msg: sanmint_kubernetes_dir and sanmint_kubernetes_pki_dir must be absolute paths
+        quiet: true
+      run_once: true
+
     - name: Find who needs certificates # noqa: run-once[task]
       sanmint.pki.survey:
         dir: "{{ sanmint_kubernetes_pki_dir }}"
