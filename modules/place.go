@@ -107,6 +107,11 @@ func placeTree(ctx context.Context, t *task) (any, error) {
 	if err := t.Play.Tree.checkShared(dir); err != nil {
 		return nil, err
 	}
+	if !dir.InUse() && !t.values.On(option.PruneNames) {
+		if err := t.Play.Tree.checkNoNameIsLost(dir); err != nil {
+			return nil, err
+		}
+	}
 	changes, paths, err := t.planPlacement(dir)
 	if err != nil || t.Check || t.values.On(verifyOnly) || (len(changes) == 0 && !dir.Interrupted()) {
 		return t.touched(paths), err
@@ -159,30 +164,32 @@ func (t *task) planPlacement(dir *store.Dir) (changes []store.Change, paths []st
 			}
 			continue
 		}
-		if present != nil {
-			if !dir.InUse() && !t.values.On(option.PruneNames) {
-				faults.Add(checkNoNameIsLost(dir.Path(name), present.Data, data))
-			}
-			kept, err := archiveOf(dir, name)
-			faults.Add(err)
-			archived = append(archived, kept...)
-		}
+		kept, err := archiveOf(dir, name)
+		faults.Add(err)
+		archived = append(archived, kept...)
 		changes, paths = append(changes, change), append(paths, dir.Path(name))
 	}
 	return append(archived, changes...), paths, faults.Err()
 }
 
-// checkNoNameIsLost guards a certificate of another tool's, whose names the controller has never seen.
-func checkNoNameIsLost(file string, before, after []byte) error {
-	old, _ := pki.ParseCertificates(before)
-	fresh, _ := pki.ParseCertificates(after)
-	if old == nil || fresh == nil {
-		return nil
+// checkNoNameIsLost guards another tool's certificates, whose names the controller has never seen.
+func (h *hostTree) checkNoNameIsLost(dir *store.Dir) error {
+	var faults fault.List
+	for _, name := range slices.Sorted(maps.Keys(h.Files)) {
+		present, err := dir.Read(name, pki.MaxFileSize)
+		if faults.Add(err); present == nil {
+			continue
+		}
+		old, _ := pki.ParseCertificates(present.Data)
+		fresh, _ := pki.ParseCertificates(h.Files[name])
+		if old == nil || fresh == nil || old[0].IsCA {
+			continue
+		}
+		if lost := sans.Without(pki.Names(old[0]), pki.Names(fresh[0])); len(lost) > 0 {
+			faults.Add(fault.Errorf("%s would lose %s", dir.Path(name), sans.Join(lost)).Hint("add them to the inventory, or drop them with prune_names"))
+		}
 	}
-	if lost := sans.Without(pki.Names(old[0]), pki.Names(fresh[0])); len(lost) > 0 {
-		return fault.Errorf("%s would lose %s", file, sans.Join(lost)).Hint("add them to the inventory, or drop them with prune_names")
-	}
-	return nil
+	return faults.Err()
 }
 
 // rotatesItself reports whether the host's kubeconfig names a certificate file, as the kubelet's does once it
