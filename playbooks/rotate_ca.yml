@@ -59,5 +59,5 @@
     - name: Say what is left to do
       ansible.builtin.debug:
         msg: >-
-          The CA is now {{ sanmint_rotation.authorities[0].fingerprint }}. In the inventory, update sanmint_ca_fingerprint
+          The CA is now {{ sanmint_installed.authorities[0].fingerprint }}. In the inventory, update sanmint_ca_fingerprint
           if it is set, and give the sanmint_new_ settings, if any, their names without new_.

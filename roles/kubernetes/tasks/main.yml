@@ -65,6 +65,7 @@
       sanmint.pki.certs:
         dir: "{{ sanmint_kubernetes_pki_dir }}"
         profile: "{{ sanmint_kubernetes_profile }}"
+        limit: "{{ ansible_play_batch if ansible_play_batch != ansible_play_hosts else omit }}" # under serial
         gitignore: true
         rekey: "{{ 'sanmint_rekey' in ansible_run_tags }}"
         prune_names: "{{ 'sanmint_prune_names' in ansible_run_tags }}"
@@ -75,7 +76,6 @@
       run_once: true
       vars:
         ansible_become: false
-      when: inventory_hostname == ansible_play_hosts | first # once, also under serial
 
     - name: Place each host's files
       sanmint.pki.place:
