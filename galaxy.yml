@@ -15,6 +15,7 @@ build_ignore:
   - .ansible-lint
   - .ci
   - .git
+  - .github
   - .gitignore
   - .golangci.yml
   - .mypy_cache
