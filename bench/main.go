@@ -33,8 +33,14 @@ func main() {
 
 func run(chosen []string) error {
 	sections := []section{
-		{"p256", p256}, {"rsa", rsa2048}, {"rerun", rerun}, {"scale", scale}, {"small", small}, {"commands", commands},
-		{"inventory", goBenchmarks("./internal/inventory/...", "Ansible|Scal")}, {"ansible", goBenchmarks("./test/e2e", "Ansible|Playbook")},
+		{"p256", p256},
+		{"rsa", rsa2048},
+		{"rerun", rerun},
+		{"scale", scale},
+		{"small", small},
+		{"commands", commands},
+		{"inventory", goBenchmarks("./internal/inventory/...", "Ansible|Scal")},
+		{"ansible", goBenchmarks("./test/e2e", "Ansible|Playbook")},
 	}
 	for _, name := range chosen {
 		if !slices.ContainsFunc(sections, func(s section) bool { return s.name == name }) {

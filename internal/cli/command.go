@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,7 +26,7 @@ type definition struct {
 }
 
 func (c *console) command(def definition) *cli.Command {
-	options := append(def.options[:len(def.options):len(def.options)], option.JSON)
+	options := append(slices.Clone(def.options), option.JSON)
 	command := &cli.Command{
 		Name:            def.name,
 		Usage:           def.summary,

@@ -73,7 +73,7 @@ func describeEC2(ec2 *engine.EC2) string {
 
 // withoutEmptyColumns drops the columns that have only a heading, and marks the other empty cells.
 func withoutEmptyColumns(rows [][]string) [][]string {
-	for column := len(rows[0]) - 1; column >= 0; column-- {
+	for column := range slices.Backward(rows[0]) {
 		used := slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" })
 		for i, row := range rows {
 			if row[column] = cmp.Or(row[column], "-"); !used {

@@ -159,7 +159,7 @@ func TestAFullDisk(t *testing.T) {
 	s := newSite(t, twoMembers)
 	testkit.Must(t, os.Mkdir(s.dir, 0o700))
 	testkit.Run(t, "", "mount", "-t", "tmpfs", "-o", "size=4k", "tmpfs", s.dir)
-	t.Cleanup(func() { _ = exec.Command("umount", s.dir).Run() }) //nolint:noctx // the test's context has ended
+	t.Cleanup(func() { testkit.Unmount(s.dir) })
 	// The disk grows a page at a time, so that it fills up at every write of a first run and of a rekey.
 	failures, successes := 0, 0
 	for pages := 1; successes < 2; pages++ {

@@ -154,7 +154,7 @@ func (r rotator) start() error {
 	for _, cert := range next.Trusted {
 		r.rotation.New = append(r.rotation.New, pki.Fingerprint(cert))
 	}
-	r.job.state.Rotations[r.Cert] = r.rotation
+	r.state.Rotations[r.Cert] = r.rotation
 	added := slices.DeleteFunc(slices.Clone(next.Trusted), func(cert *x509.Certificate) bool { return slices.ContainsFunc(r.Trusted, cert.Equal) })
 	return cmp.Or(r.setTrusted(slices.Concat(r.Trusted, added), false), r.status())
 }
@@ -288,9 +288,9 @@ func (r rotator) finish() error {
 	old, err := r.archived(r.Cert)
 	r.changes = append(r.changes, old...)
 	remaining := slices.DeleteFunc(slices.Clone(r.Trusted), r.isRetired)
-	delete(r.job.state.Rotations, r.Cert)
+	delete(r.state.Rotations, r.Cert)
 	record := r.recordOf(r.Cert)
-	record.Planned, r.job.state.Records[r.Cert], r.stateDiff = remaining[0].SerialNumber.Text(16), &record, true
+	record.Planned, r.state.Records[r.Cert], r.stateDiff = remaining[0].SerialNumber.Text(16), &record, true
 	r.report.next("copy %s, which now trusts only the new CA, to every host", r.dir.Path(r.Cert))
 	r.report.next(restartForTrust)
 	r.report.next("where the inventory pins the CA, set %s: %s", option.CAFingerprint.Variable(), r.rotation.Signer)

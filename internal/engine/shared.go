@@ -122,9 +122,10 @@ func (j *job) trustAt(file string) *trust {
 // sharedContent returns what a copy's source holds after this job, or nil while that is yet to be made.
 func (j *job) sharedContent(file string) ([]byte, error) {
 	for _, pair := range j.keyPairs {
-		if file == pair.Key {
+		switch file {
+		case pair.Key:
 			return pair.key, nil
-		} else if file == pair.Public {
+		case pair.Public:
 			return pair.public, nil
 		}
 	}

@@ -79,7 +79,8 @@ func (j *job) outgoing() map[string]Shipment {
 			shipments[leaf.Host] = shipment
 		}
 		made := j.made[step].pem
-		if j.goal == plan.MakeRequests {
+		switch {
+		case j.goal == plan.MakeRequests:
 			j.pack(shipment, leaf.Cert)
 			shipment.Origins[leaf.Cert] = j.recordOf(leaf.Cert).Origins
 			if made == nil && !step.Changes() {
@@ -88,9 +89,9 @@ func (j *job) outgoing() map[string]Shipment {
 			if made != nil {
 				shipment.Files[leaf.CSR()] = made
 			}
-		} else if made != nil {
+		case made != nil:
 			shipment.Files[leaf.Cert] = made
-		} else if step.Action == plan.Keep && (step.Current == nil || !step.Current.Shipped) {
+		case step.Action == plan.Keep && (step.Current == nil || !step.Current.Shipped):
 			j.pack(shipment, leaf.Cert)
 		}
 	}

@@ -47,9 +47,9 @@ func (c cluster) requests(settings ...string) (shipments map[string]engine.Shipm
 }
 
 // play does what the role does, and reports whether anything changed.
-func (c cluster) play(settings ...string) bool {
+func (c cluster) play() bool {
 	c.Helper()
-	shipments, changed := c.requests(settings...)
+	shipments, changed := c.requests()
 	signed := c.run(engine.Sign, c.shipping(shipments))
 	for _, shipment := range slices.Concat(slices.Collect(maps.Values(shipments)), slices.Collect(maps.Values(signed.Outgoing))) {
 		for file, data := range shipment.Files {
@@ -70,9 +70,9 @@ func (c cluster) play(settings ...string) bool {
 	return changed || signed.Changed
 }
 
-func (c cluster) settles(settings ...string) {
+func (c cluster) settles() {
 	c.Helper()
-	if !c.play(settings...) || c.play() {
+	if !c.play() || c.play() {
 		c.Fatal("want one play that changes something, then one that does not")
 	}
 }

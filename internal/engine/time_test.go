@@ -83,11 +83,11 @@ func TestAnyHistoryConverges(t *testing.T) {
 		day := 0
 		for range rapid.IntRange(1, 4).Draw(r, "runs") {
 			addresses := rapid.MapOfN(rapid.SampledFrom([]string{"a", "b.x", "b.y"}), rapid.SampledFrom([]string{"10.0.0.1", "10.0.0.2", "fd00::1", "h.example"}), 1, 3).Draw(r, "hosts")
-			text := "[etcd]\n"
+			text := []byte("[etcd]\n")
 			for _, host := range slices.Sorted(maps.Keys(addresses)) {
-				text += fmt.Sprintf("%s access_ip=%s\n", host, addresses[host])
+				text = fmt.Appendf(text, "%s access_ip=%s\n", host, addresses[host])
 			}
-			s.setInventory(text)
+			s.setInventory(string(text))
 			day += rapid.SampledFrom([]int{0, 100, 400}).Draw(r, "days later")
 			dry := s.onDay(day)
 			dry.DryRun = true

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 // Must fails the test on an error.
@@ -63,4 +65,11 @@ func Snapshot(tb testing.TB, dir string) map[string]string {
 		return nil
 	}))
 	return files
+}
+
+// Unmount undoes a test's mounts. It suits Cleanup, where the test's context has ended.
+func Unmount(dirs ...string) {
+	for _, dir := range dirs {
+		_ = unix.Unmount(dir, 0) // the namespace's end does it in any case
+	}
 }

@@ -2,6 +2,7 @@ package sans_test
 
 import (
 	"errors"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -40,7 +41,7 @@ func TestParse(t *testing.T) {
 	label := strings.Repeat("a", 63)
 	longest := strings.Join([]string{label, label, label, label[:61]}, ".")
 	rows := table(t)
-	for input, want := range map[string]string{
+	maps.Copy(rows, map[string]string{
 		label: "dns:" + label, label + "a": "refused", longest + ".": "dns:" + longest, longest + "a": "refused",
 		strings.Repeat("ü", 60) + ".example": "refused", strings.Repeat("1", 5000): "refused",
 		"": "refused", "*": "refused", ".": "refused", "-a": "refused", "a-": "refused", "a\x00b": "refused", "a\nb": "refused",
@@ -49,9 +50,7 @@ func TestParse(t *testing.T) {
 		"10.0.0.1.": "refused", "１０.０.０.１": "refused", "a:99999": "refused", "a:b": "refused", "[a]": "refused", "[::1": "refused",
 		"https://[2001:db8::1]:2379": "ip:2001:db8::1", "https://a:2379,https://b:2379": "refused", "https://": "refused",
 		"fe80::1%eth0,fe80::2": "refused", "root@a": "refused", "TRUE": "refused", "*.bücher.example": "dns:*.xn--bcher-kva.example",
-	} {
-		rows[input] = want
-	}
+	})
 	for input, want := range rows {
 		if got := classify(input); got != want {
 			t.Errorf("%.80q: got %s, want %s", input, got, want)
