@@ -55,8 +55,11 @@ func (j *job) adviseOnLeaves() {
 	if len(replaced) > 0 && len(j.report.NextSteps) == 0 {
 		j.report.next("where other hosts use copies of the changed files, copy them again. etcd needs no restart: it rereads a key and its certificate at each handshake")
 	}
-	if slices.ContainsFunc(j.steps, func(s *plan.Step) bool { return s.Changes() && s.Current != nil && s.Leaf.Kubeconfig != nil }) {
-		j.report.next("restart the programs that read the changed kubeconfigs")
+	forOthers := func(s *plan.Step) bool {
+		return s.Changes() && s.Current != nil && (s.Leaf.Kubeconfig != nil || (len(j.trust) > 1 && s.Leaf.Authority.Name != etcdAuthority))
+	}
+	if slices.ContainsFunc(j.steps, forOthers) {
+		j.report.next("restart the Kubernetes components that read the changed files")
 	}
 	for _, step := range j.steps {
 		if j.movesMember(step) {
@@ -80,11 +83,12 @@ func (j *job) movesMember(step *plan.Step) bool {
 }
 
 func (j *job) adviseOnAuthorities() {
+	var keys, fingerprints []string
 	for _, place := range j.blueprint.Authorities {
 		t := j.trust[place]
 		switch {
 		case t.create && !j.DryRun:
-			j.report.next("back up %s; to rule out a second CA, set %s: %s", j.dir.Path(t.Key), option.CAFingerprint.Variable(), pki.Fingerprint(t.Current()))
+			keys, fingerprints = append(keys, j.dir.Path(t.Key)), append(fingerprints, pki.Fingerprint(t.Current()))
 		case t.rewrite && t.Stored && j.goal == plan.Accept:
 			j.report.next("restart etcd, one member at a time: it reads %s only when it starts", t.Cert)
 		case t.rewrite && !t.Stored && len(t.Trusted) > 1 && j.goal != plan.Accept:
@@ -94,5 +98,11 @@ func (j *job) adviseOnAuthorities() {
 		if t.Exists() && j.goal != plan.MakeRequests && t.rotation == nil && j.now().AddDate(0, 0, defaultDays/3).After(t.Current().NotAfter) && t.Stored {
 			j.warn("the CA %s ends on %s; sanmint ca rotate replaces it", j.dir.Path(t.Cert), pki.Date(t.Current().NotAfter))
 		}
+	}
+	if len(keys) > 0 {
+		for _, pair := range j.keyPairs {
+			keys = append(keys, j.dir.Path(pair.Key))
+		}
+		j.report.next("back up %s; to rule out a second CA, set %s: %s", strings.Join(keys, ", "), option.CAFingerprint.Variable(), strings.Join(fingerprints, ","))
 	}
 }

@@ -172,7 +172,7 @@ func (j *job) planRevocations() error {
 		list, _ := filepath.Abs(j.dir.Path(place.CRLFile()))
 		j.report.next("copy %s to every member, and run etcd with --client-crl-file and --peer-crl-file set to it, as in --client-crl-file=%s --peer-crl-file=%[2]s. "+
 			"Adding the flags takes a restart; later lists count from the next connection", j.dir.Path(place.CRLFile()), list)
-		if place.Name != "etcd-ca" && len(j.trust) > 1 {
+		if place.Name != etcdAuthority && len(j.trust) > 1 {
 			j.warn("Kubernetes reads no revocation list: only sanmint ca rotate shuts out a certificate of %s", place.Name)
 		}
 	}

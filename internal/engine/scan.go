@@ -26,6 +26,9 @@ type sighting struct {
 	isKubeconfig bool
 }
 
+// etcdAuthority is kubeadm's name for etcd's CA, among the others of a Kubernetes cluster.
+const etcdAuthority = "etcd-ca"
+
 // maxScanDepth reaches hosts/HOST/pki/etcd from one directory above.
 const maxScanDepth = 5
 
@@ -127,7 +130,7 @@ func (j *job) scanAuthorities(sightings []*sighting) map[*spec.Authority][]*x509
 		}
 		place := &spec.Authority{Name: path.Base(spec.Stem(found.file)), Cert: found.file, Key: j.keyOf(found.file)}
 		if place.Name == "ca" && path.Base(path.Dir(found.file)) == "etcd" {
-			place.Name = "etcd-ca" // kubeadm's name for it
+			place.Name = etcdAuthority
 		}
 		bundles[place], j.blueprint.Authorities = found.cas, append(j.blueprint.Authorities, place)
 	}

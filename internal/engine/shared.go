@@ -36,7 +36,10 @@ func (j *job) planSharedFiles() error {
 	var faults fault.List
 	if j.goal == plan.Certify {
 		for _, pair := range j.blueprint.KeyPairs {
-			faults.Add(j.planKeyPair(pair))
+			// A worker's run has no use for the control plane's key.
+			if !j.mayHaveTwin() || slices.ContainsFunc(j.blueprint.Copies, func(c spec.Copy) bool { return c.From == pair.Key || c.From == pair.Public }) {
+				faults.Add(j.planKeyPair(pair))
+			}
 		}
 	}
 	if faults.Err() != nil {
@@ -93,6 +96,10 @@ func (j *job) planKeyPair(pair spec.KeyPair) error {
 					Hint("copy the key back from a control-plane host; a new one would void every token that it signed")
 			}
 		}
+		if j.mayHaveTwin() {
+			return fault.Errorf("%s is not here, and this run sees only some of the hosts that must share it", j.dir.Path(pair.Key)).
+				Hint("copy it from the directory that has it; to make it, run once for all hosts")
+		}
 		j.report.file(pair.Key, false)
 		j.report.file(pair.Public, false)
 		return nil
@@ -108,6 +115,13 @@ func (j *job) planKeyPair(pair spec.KeyPair) error {
 		shared.public, err = pki.EncodePublicKey(public)
 	}
 	return err
+}
+
+// mayHaveTwin reports whether another directory may serve the same cluster: this run leaves members
+// out, under CAs that it does not make itself.
+func (j *job) mayHaveTwin() bool {
+	leavesOut := j.Options.On(option.Partial) || slices.ContainsFunc(j.blueprint.Members, func(host string) bool { return !j.selected(host) })
+	return leavesOut && !slices.ContainsFunc(j.blueprint.Authorities, func(place *spec.Authority) bool { return !j.trust[place].Exists() })
 }
 
 func (j *job) trustAt(file string) *trust {

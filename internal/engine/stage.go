@@ -203,7 +203,7 @@ func (j *job) signDrafts(ctx context.Context, tx *store.Transaction, t *trust, d
 		if err != nil {
 			return badAnswer(fmt.Errorf("%s: the signer returned no certificate: %w", d.Leaf.Name(), err))
 		}
-		if outcomes[i].shorter, err = plan.Verify(cert, t.Current(), &requests[i], j.now()); err != nil {
+		if outcomes[i].shorter, err = plan.Verify(cert, t.Current(), &requests[i], !t.IsPlugin, j.now()); err != nil {
 			return badAnswer(fmt.Errorf("%s: the signer returned a certificate that %w", d.Leaf.Name(), err))
 		}
 		if err := j.stageCertificate(tx, d, append([]*x509.Certificate{cert}, t.Intermediates()...), outcomes[i]); err != nil {

@@ -125,7 +125,7 @@ func (j *job) loadTrust(open bool) error {
 		return err
 	}
 	var pins []string
-	for _, pin := range j.Options.List(option.CAFingerprint) {
+	for pin := range strings.FieldsFuncSeq(strings.Join(j.Options.List(option.CAFingerprint), ","), func(r rune) bool { return r == ',' }) {
 		pins = append(pins, pin[strings.LastIndex(pin, "=")+1:]) // whether a CA's name or openssl's label comes first
 	}
 	if j.goal == plan.MakeRequests && !slices.ContainsFunc(loaded, (*authority.Authority).Exists) {

@@ -15,13 +15,14 @@ import (
 const clockSlack = pki.Backdate
 
 // Verify holds a signer's answer against the request and the CA. It reports whether the certificate
-// ends earlier than asked, which is the only difference that it lets pass.
-func Verify(cert, issuer *x509.Certificate, request *signer.Request, now time.Time) (shorter bool, err error) {
+// ends earlier than asked, which is the only difference that it lets pass. For a certificate made
+// inProcess, crypto/x509 has checked the signature already.
+func Verify(cert, issuer *x509.Certificate, request *signer.Request, inProcess bool, now time.Time) (shorter bool, err error) {
 	asked := &request.Spec
 	if !bytes.Equal(cert.RawSubjectPublicKeyInfo, request.PublicKey) {
 		return false, errors.New("is for another key")
 	}
-	if !pki.IssuedBy(cert, issuer) {
+	if !inProcess && !pki.IssuedBy(cert, issuer) {
 		return false, fmt.Errorf("names %q as its issuer, but the CA's key did not sign it", cert.Issuer)
 	}
 	if difference := difference(claimsOf(specOf(cert)), claimsOf(asked)); difference != "" {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -121,6 +122,9 @@ func (d *Dir) replay(root *os.Root, moves []move) error {
 	}
 	if err := d.sync(root, dirs); err != nil {
 		return err
+	}
+	for _, dir := range slices.Backward(parents(slices.DeleteFunc(moves, func(m move) bool { return m.From != "" }))[1:]) {
+		_ = root.Remove(dir) // it goes only if the removals left it empty
 	}
 	return d.clearStage(root)
 }
