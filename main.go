@@ -8,10 +8,12 @@ import (
 	"syscall"
 
 	"github.com/sanmint/sanmint/internal/cli"
+	"github.com/sanmint/sanmint/internal/memory"
 	"github.com/sanmint/sanmint/modules"
 )
 
 func main() {
+	memory.Tune(os.Getenv)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process
 	var status int

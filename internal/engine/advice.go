@@ -18,7 +18,7 @@ func (j *job) advise() {
 	if hosts := departedHosts(j.departed); len(hosts) > 0 && !j.departed[0].pruned {
 		j.warn("the inventory no longer asks for certificates of %s, which stay valid; --prune-hosts archives them, and with --revoke revokes them", listSome(hosts))
 	}
-	if len(j.steps)+len(j.departed) == 0 && j.Inventory != nil && !j.Ship && j.goal != plan.Accept {
+	if len(j.steps)+len(j.departed) == 0 && j.profile != nil && !j.Ship && j.goal != plan.Accept {
 		j.warn("the profile %s gives these hosts no certificate; check their groups", j.blueprint.Profile)
 	}
 }
@@ -38,10 +38,10 @@ func (j *job) adviseOnLeaves() {
 	if broad := j.namesWhere(func(s *plan.Step) bool { return !s.Leaf.AsFound && len(s.Kept)+len(s.KeptUsages) > 0 }); len(broad) > 0 && j.goal != plan.Accept {
 		j.warn("kept names or usages that this run does not give, in %s; sanmint check lists them, and --prune-names drops them", listSome(broad))
 	}
-	if clipped := j.namesWhere(func(s *plan.Step) bool { return j.made[s].clipped }); len(clipped) > 0 {
+	if clipped := j.namesWhere(func(s *plan.Step) bool { return s.Outcome.Clipped }); len(clipped) > 0 {
 		j.warn("no certificate outlives its CA, so these end with it: %s; sanmint ca rotate replaces a CA", listSome(clipped))
 	}
-	if shorter := j.namesWhere(func(s *plan.Step) bool { return j.made[s].shorter }); len(shorter) > 0 {
+	if shorter := j.namesWhere(func(s *plan.Step) bool { return s.Outcome.Shorter }); len(shorter) > 0 {
 		j.warn("the signer gave a shorter lifetime than asked to %s", listSome(shorter))
 	}
 	if j.goal == plan.MakeRequests {

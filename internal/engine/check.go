@@ -69,7 +69,7 @@ func Check(ctx context.Context, request Request) (*Inspection, error) {
 }
 
 func (i inspector) inspect() (err error) {
-	if i.Inventory == nil {
+	if i.profile == nil {
 		err = i.scan()
 	} else {
 		i.listing, err = i.dir.List(i.blueprint.Layout.Reaches)
@@ -206,7 +206,7 @@ func (i inspector) inspectLeaf(step *plan.Step) {
 
 // inspectFound says what can be said of a certificate without an inventory.
 func (i inspector) inspectFound(step *plan.Step) {
-	leaf, record := step.Leaf, i.recordOf(step.Leaf.Cert)
+	leaf, record := step.Leaf, i.state.Record(step.Leaf.Cert)
 	if step.Key == plan.RemoteKey && !record.Remote && !i.dir.Exists(leaf.Key) {
 		i.add(plan.KeyMissing, finding.Warning, leaf.Name(), "its key, "+leaf.Key+", is not here", "if it is lost: "+i.command("renew", leaf.Name(), "--rekey"))
 	}
@@ -224,7 +224,7 @@ func (i inspector) inspectFound(step *plan.Step) {
 }
 
 func (i inspector) inspectRest() error {
-	if i.Inventory == nil {
+	if i.profile == nil {
 		return nil
 	}
 	if err := i.planDepartures(); err != nil {

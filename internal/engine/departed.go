@@ -24,7 +24,7 @@ func (j *job) planDepartures() error {
 	if j.Options.On(option.Partial) && pruning {
 		return fault.Usagef("--prune-hosts needs the whole inventory, and --partial says that this is only a part").Hint("leave one of them out")
 	}
-	if j.Options.On(option.Partial) || j.Inventory == nil || !j.signs() {
+	if j.Options.On(option.Partial) || j.profile == nil || !j.signs() {
 		return j.limitErr
 	}
 	hostCount := j.findDepartures()
@@ -54,11 +54,11 @@ func (j *job) findDepartures() int {
 			continue
 		}
 		// A host outside the limit is neither read nor called departed.
-		if wanted[file] || (!j.selected(host) && j.Inventory.HostSource(host) != "") {
+		if wanted[file] || j.outside[host] {
 			hosts[host] = true
 			continue
 		}
-		if record := j.state.Records[file]; record != nil && record.Profile != j.blueprint.Profile && (record.Profile != "" || record.Planned != "") {
+		if record := j.state.Record(file); record.Profile != j.blueprint.Profile && (record.Profile != "" || record.Planned != "") {
 			continue // another profile's, or made by name
 		}
 		if chain, _ := j.readChain(file); chain != nil && !chain[0].IsCA {

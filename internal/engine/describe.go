@@ -29,14 +29,7 @@ func Describe(ctx context.Context, request Request) (*Description, error) {
 	if err := r.loadBlueprint(DescribeOptions()); err != nil {
 		return nil, err
 	}
-	// Conf gets the inventory that was read, and DNS only where that changes the names.
-	if r.resolveMode() != resolveAdd {
-		delete(r.Options, option.Resolve)
-		if err := r.Options.Set(option.Resolve, option.Resolve.Flag(), resolveOff); err != nil {
-			return nil, err
-		}
-	}
-	config, err := Conf(ctx, r.Request)
+	config, err := r.configuration()
 	if err != nil {
 		return nil, err
 	}

@@ -99,7 +99,7 @@ func (r *run) checkDiscovery() error {
 		return nil // the other targets' certificates are out of sight
 	}
 	for _, host := range hosts {
-		covers := func(name spec.Name) bool { return name.Covers(sans.ID{Kind: sans.DNS, Value: host}) }
+		covers := func(name *spec.Name) bool { return name.Covers(sans.ID{Kind: sans.DNS, Value: host}) }
 		if !slices.ContainsFunc(r.blueprint.Leaves, func(leaf *spec.Leaf) bool { return leaf.Member && slices.ContainsFunc(leaf.Names, covers) }) {
 			r.warn("no member's certificate covers %s, a target of %s; add it to that host's sanmint_sans", host, record)
 		}

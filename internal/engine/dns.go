@@ -59,7 +59,7 @@ func (r *run) resolverReady() (bool, error) {
 	return err == nil, err
 }
 
-func isDialled(name spec.Name) bool {
+func isDialled(name *spec.Name) bool {
 	return name.Use != "" && name.Kind == sans.DNS && !name.IsWildcard() && !name.IsLoopback()
 }
 
@@ -113,15 +113,15 @@ func (r *run) consultDNS() error {
 	return faults.Err()
 }
 
-func addAnswers(leaf *spec.Leaf, name spec.Name, answer resolve.Answer) {
+func addAnswers(leaf *spec.Leaf, name *spec.Name, answer resolve.Answer) {
 	for _, addr := range answer.Addrs {
 		found := sans.FromAddr(addr)
 		found.Origin = sans.Origin{Host: leaf.Host, Variable: originDNS, Source: name.Value, Input: name.Value}
-		leaf.Names = append(leaf.Names, spec.Name{Name: found})
+		leaf.Names = append(leaf.Names, &spec.Name{Name: found})
 	}
 }
 
-func (r *run) checkAnswer(leaf *spec.Leaf, name spec.Name, answer resolve.Answer) {
+func (r *run) checkAnswer(leaf *spec.Leaf, name *spec.Name, answer resolve.Answer) {
 	if answer.Status != resolve.Found {
 		r.warn("%s: %s (%s) %s", leaf.Host, name.Value, name.Origin, answer.Status)
 		return

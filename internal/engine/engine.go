@@ -50,6 +50,7 @@ type run struct {
 	profile   *profile.Profile
 	blueprint *spec.Blueprint
 	limited   map[string]bool // nil without a limit
+	outside   map[string]bool // the inventory's hosts that the limit leaves out
 	limitErr  error           // the limit matches no inventory host, though it may match a departed one
 	resolver  *resolve.Resolver
 	sources   map[string]*authority.Source // by the CA's file

@@ -94,10 +94,7 @@ func publicHalf(data []byte) (crypto.PublicKey, error) {
 
 // readHeld gathers what the directory, and what came from the leaf's host, have for one leaf.
 func (j *job) readHeld(leaf *spec.Leaf) (*plan.Held, error) {
-	held := &plan.Held{}
-	if record := j.state.Records[leaf.Cert]; record != nil {
-		held.Record = *record
-	}
+	held := &plan.Held{Record: j.state.Record(leaf.Cert)}
 	live, err := j.readPair(leaf)
 	if j.readOnly && live.cert != nil && errors.Is(err, fs.ErrPermission) {
 		held.Record.Remote = true

@@ -48,6 +48,7 @@ func (r *run) buildBlueprint(settings []*option.Option) (err error) {
 	if r.limitErr == nil {
 		r.warnings = append(r.warnings, r.Inventory.Warnings()...)
 	}
+	r.Inventory = nil // the blueprint has all that is needed, and a large run can use the memory
 	return nil
 }
 
@@ -95,6 +96,10 @@ func (r *run) applyLimit() {
 	r.limited = make(map[string]bool, len(hosts))
 	for _, host := range hosts {
 		r.limited[host] = true
+	}
+	r.outside = map[string]bool{}
+	for _, host := range r.Inventory.Hosts() {
+		r.outside[host] = !r.limited[host]
 	}
 }
 

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/option"
@@ -43,8 +42,6 @@ type job struct {
 	otherAuthorities []*spec.Authority
 
 	report *Report
-	mutex  sync.Mutex // guards state and warnings while leaves are made
-	made   map[*plan.Step]outcome
 }
 
 func (r *run) newJob(goal plan.Goal) (*job, error) {
@@ -218,11 +215,7 @@ func (j *job) sampleLifetimes(lifetimes map[int]int) {
 			continue
 		}
 		if chain, _ := j.readChain(file); chain != nil && !chain[0].IsCA && j.anyTrusts(chain) {
-			days := pki.Days(chain[0].NotBefore, chain[0].NotAfter)
-			if record := j.state.Records[file]; record != nil {
-				days = max(days, record.Days)
-			}
-			lifetimes[days]++
+			lifetimes[max(pki.Days(chain[0].NotBefore, chain[0].NotAfter), j.state.Record(file).Days)]++
 			if left--; left == 0 {
 				return
 			}

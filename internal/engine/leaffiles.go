@@ -30,15 +30,15 @@ func (j *job) stageRequest(tx *store.Transaction, d *draft) error {
 		changes = append(changes, store.Change{Name: place, Data: d.keyPEM, Class: store.Secret})
 	}
 	request := pki.EncodeRequest(der)
-	j.remember(d, nil, outcome{pem: request})
+	j.remember(d, nil, plan.Outcome{PEM: request})
 	return tx.Put(append(changes, store.Change{Name: d.Leaf.CSR(), Data: request})...)
 }
 
 // stageCertificate stages a verified chain so that it and its key are renamed back to back. For an
 // Update there is no chain.
-func (j *job) stageCertificate(tx *store.Transaction, d *draft, chain []*x509.Certificate, result outcome) (err error) {
+func (j *job) stageCertificate(tx *store.Transaction, d *draft, chain []*x509.Certificate, result plan.Outcome) (err error) {
 	leaf := d.Leaf
-	result.pem = pki.EncodeCertificates(chain...)
+	result.PEM = pki.EncodeCertificates(chain...)
 	var changes []store.Change
 	replacesKey := d.Key == plan.NewKey || d.Key == plan.PendingKey
 	if replacesKey {
@@ -48,7 +48,7 @@ func (j *job) stageCertificate(tx *store.Transaction, d *draft, chain []*x509.Ce
 	}
 	switch {
 	case leaf.Kubeconfig != nil:
-		data, err := j.kubeconfigFor(d, result.pem)
+		data, err := j.kubeconfigFor(d, result.PEM)
 		if err != nil {
 			return err
 		}
@@ -57,7 +57,7 @@ func (j *job) stageCertificate(tx *store.Transaction, d *draft, chain []*x509.Ce
 		changes = append(changes, store.Change{Name: leaf.Key, Data: d.keyPEM, Class: store.Secret})
 		fallthrough
 	default:
-		changes = append(changes, store.Change{Name: leaf.Cert, Data: result.pem})
+		changes = append(changes, store.Change{Name: leaf.Cert, Data: result.PEM})
 	}
 	if d.Key == plan.PendingKey {
 		changes = append(changes, store.Change{Name: leaf.PendingKey(), Remove: true})
@@ -70,7 +70,7 @@ func (j *job) stageCertificate(tx *store.Transaction, d *draft, chain []*x509.Ce
 		changes = append(changes, store.Change{Name: leaf.CSR(), Data: pki.EncodeRequest(d.CSR)})
 	}
 	if chain != nil {
-		result.notAfter = chain[0].NotAfter.Unix()
+		result.NotAfter = chain[0].NotAfter.Unix()
 		j.remember(d, chain[0], result)
 	}
 	return tx.Put(changes...)
@@ -95,11 +95,8 @@ func (j *job) kubeconfigFor(d *draft, certPEM []byte) ([]byte, error) {
 }
 
 // remember records a finished step in the state. For a request there is no certificate.
-func (j *job) remember(d *draft, cert *x509.Certificate, result outcome) {
-	j.mutex.Lock()
-	old := j.recordOf(d.Leaf.Cert)
-	j.mutex.Unlock()
-	record := d.Record(j.withShippedOrigins(d.Leaf, old), j.blueprint.Profile)
+func (j *job) remember(d *draft, cert *x509.Certificate, result plan.Outcome) {
+	record := d.Record(j.withShippedOrigins(d.Leaf, j.state.Record(d.Leaf.Cert)), j.blueprint.Profile)
 	if cert != nil {
 		issues := []state.Issue{state.IssueOf(cert)}
 		if d.Current != nil && d.Current.Own {
@@ -109,24 +106,16 @@ func (j *job) remember(d *draft, cert *x509.Certificate, result outcome) {
 		if !d.Leaf.AsFound || (d.Current != nil && !d.Current.Adopted) {
 			record.Planned = issues[len(issues)-1].Serial
 		}
-		if record.Days = 0; result.clipped || result.shorter {
+		if record.Days = 0; result.Clipped || result.Shorter {
 			record.Days = d.Days
 		}
 		if !d.Leaf.AsFound {
 			record.Advertised = d.Leaf.Advertised
 		}
 	}
+	j.state.SetRecord(d.Leaf.Cert, &record)
 	if !j.Ship {
-		result.pem = nil
+		result.PEM = nil
 	}
-	j.mutex.Lock()
-	defer j.mutex.Unlock()
-	j.state.Records[d.Leaf.Cert], j.made[d.Step] = &record, result
-}
-
-func (j *job) recordOf(cert string) state.Record {
-	if record := j.state.Records[cert]; record != nil {
-		return *record
-	}
-	return state.Record{}
+	d.Outcome = result
 }

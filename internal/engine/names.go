@@ -57,7 +57,7 @@ func Names(ctx context.Context, request Request) (*NameList, error) {
 			for _, name := range leaf.Names {
 				if !listed[name.Name] || leaf.Host == "" {
 					listed[name.Name] = true
-					list.Names = append(list.Names, nameRow(name, answers))
+					list.Names = append(list.Names, nameRow(leaf.Host, name, answers))
 				}
 			}
 		}
@@ -81,17 +81,17 @@ func (r *run) loadNames() error {
 }
 
 // argumentNames classifies the arguments and --san.
-func (r *run) argumentNames() ([]spec.Name, error) {
+func (r *run) argumentNames() ([]*spec.Name, error) {
 	if r.Options.Source(option.Inventories) == option.Inventories.Flag() {
 		return nil, fault.Usagef("both names and an inventory were given").Hint("give one or the other; to pick hosts, use --limit")
 	}
 	var faults fault.List
-	var names []spec.Name
+	var names []*spec.Name
 	for _, argument := range r.Args {
 		name, err := sans.Parse(argument)
 		faults.Add(err)
 		name.Origin.Variable = "argument"
-		names = append(names, spec.Name{Name: name, Use: spec.Alias})
+		names = append(names, &spec.Name{Name: name, Use: spec.Alias})
 		if warning := name.Warning(); warning != "" {
 			r.warn("%s", warning)
 		}
@@ -99,16 +99,16 @@ func (r *run) argumentNames() ([]spec.Name, error) {
 	extra, err := profile.ParseOption(r.Options, option.SAN)
 	faults.Add(err)
 	for _, name := range extra {
-		names = append(names, spec.Name{Name: name, Use: spec.Alias})
+		names = append(names, &spec.Name{Name: name, Use: spec.Alias})
 	}
 	return names, faults.Err()
 }
 
-func nameRow(name spec.Name, answers map[string]resolve.Answer) NameRow {
+func nameRow(host string, name *spec.Name, answers map[string]resolve.Answer) NameRow {
 	origin := name.Origin
 	row := NameRow{
 		Input: origin.Input, Type: name.Kind.String(), Value: name.Value,
-		Host: origin.Host, Variable: origin.Variable, Source: origin.Source, Addresses: []string{},
+		Host: host, Variable: origin.Variable, Source: origin.Source, Addresses: []string{},
 	}
 	if answer, asked := answers[name.Value]; asked && isDialled(name) {
 		if row.Addresses = addressTexts(answer.Addrs); answer.Status != resolve.Found {
@@ -149,6 +149,10 @@ func Conf(ctx context.Context, request Request) (*Configuration, error) {
 	if err := r.loadBlueprint(option.ForConf); err != nil {
 		return nil, err
 	}
+	return r.configuration()
+}
+
+func (r *run) configuration() (*Configuration, error) {
 	if r.limitErr != nil {
 		return nil, r.limitErr
 	}
@@ -174,9 +178,6 @@ func sharedConfig(leaves []*spec.Leaf) opensslconf.Config {
 		for _, name := range leaf.Names {
 			if listed[name.ID] {
 				continue
-			}
-			if name.Origin.Variable == spec.BuiltIn {
-				name.Origin.Host = ""
 			}
 			listed[name.ID], config.Names = true, append(config.Names, name.Name)
 		}

@@ -76,7 +76,7 @@ func (j *job) narrowToArguments() error {
 			kind := *leaf.Kind
 			kind.Usages, leaf.Kind, named = j.usages(), &kind, append(named, leaf)
 			for _, name := range added {
-				leaf.Names = append(leaf.Names, spec.Name{Name: name})
+				leaf.Names = append(leaf.Names, &spec.Name{Name: name})
 			}
 		}
 	}

@@ -146,9 +146,9 @@ func (j *job) entryFor(step *plan.Step) Entry {
 	if !leaf.AsFound {
 		entry.Kept = append(sans.Strings(step.Kept), step.KeptUsages...)
 	}
-	switch made := j.made[step]; {
-	case made.notAfter != 0:
-		entry.NotAfter = time.Unix(made.notAfter, 0).UTC()
+	switch made := step.Outcome; {
+	case made.NotAfter != 0:
+		entry.NotAfter = time.Unix(made.NotAfter, 0).UTC()
 	case step.Current != nil && (!step.Signs() || j.goal == plan.MakeRequests):
 		entry.NotAfter = time.Unix(step.Current.Expires, 0).UTC()
 	case step.Signs() && j.goal != plan.MakeRequests:

@@ -61,7 +61,7 @@ func (j *job) revokeArgument(argument string) error {
 	if byHost {
 		// A pruned host's files are gone, but its serials are still on record.
 		for _, file := range slices.Sorted(maps.Keys(j.state.Records)) {
-			if j.state.Records[file].Host == argument && !j.dir.Exists(file) {
+			if _, present := slices.BinarySearch(j.sortedListing(), file); !present && j.state.Record(file).Host == argument {
 				j.revokeFile(j.trustOfPruned(file), file, true)
 				found = true
 			}
@@ -107,7 +107,7 @@ func (j *job) revokeFile(t *trust, file string, earlier bool) {
 		issues = append(issues, state.IssueOf(chain[0]))
 	}
 	if earlier || issues == nil {
-		issues = append(issues, j.recordOf(file).Issued...)
+		issues = append(issues, j.state.Record(file).Issued...)
 	}
 	host := j.hostOf(file)
 	j.revokeIssues(t, Entry{Name: strings.TrimSuffix(file, path.Ext(file)), Host: host, File: file}, issues)
@@ -127,8 +127,8 @@ func (j *job) revokeFile(t *trust, file string, earlier bool) {
 func (j *job) revokeIssues(t *trust, entry Entry, issues []state.Issue) {
 	if j.issuesByKey == nil {
 		j.issuesByKey = map[string][]state.Issue{}
-		for _, record := range j.state.Records {
-			for _, issue := range record.Issued {
+		for file := range j.state.Records {
+			for _, issue := range j.state.Record(file).Issued {
 				j.issuesByKey[issue.Key] = append(j.issuesByKey[issue.Key], issue)
 			}
 		}

@@ -269,7 +269,7 @@ func (r rotator) swapKeys() error {
 }
 
 func (r rotator) finish() error {
-	if r.rotation == nil && r.recordOf(r.Cert).Planned == r.Current().SerialNumber.Text(16) {
+	if r.rotation == nil && r.state.Record(r.Cert).Planned == r.Current().SerialNumber.Text(16) {
 		return r.status() // this step, repeated
 	}
 	if r.rotation == nil {
@@ -289,8 +289,9 @@ func (r rotator) finish() error {
 	r.changes = append(r.changes, old...)
 	remaining := slices.DeleteFunc(slices.Clone(r.Trusted), r.isRetired)
 	delete(r.state.Rotations, r.Cert)
-	record := r.recordOf(r.Cert)
-	record.Planned, r.state.Records[r.Cert], r.stateDiff = remaining[0].SerialNumber.Text(16), &record, true
+	record := r.state.Record(r.Cert)
+	record.Planned, r.stateDiff = remaining[0].SerialNumber.Text(16), true
+	r.state.SetRecord(r.Cert, &record)
 	r.report.next("copy %s, which now trusts only the new CA, to every host", r.dir.Path(r.Cert))
 	r.report.next(restartForTrust)
 	r.report.next("where the inventory pins the CA, set %s: %s", option.CAFingerprint.Variable(), r.rotation.Signer)

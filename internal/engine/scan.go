@@ -89,7 +89,7 @@ func (j *job) sight(file string) *sighting {
 
 // keyOf returns where a found certificate's key is, or would be.
 func (j *job) keyOf(cert string) string {
-	if recorded := j.recordOf(cert).Key; recorded != "" && spec.CheckPath(recorded) == nil {
+	if recorded := j.state.Record(cert).Key; recorded != "" && spec.CheckPath(recorded) == nil {
 		return recorded
 	}
 	conventional, stem := spec.KeyFor(cert), spec.Stem(cert)
@@ -165,7 +165,7 @@ func (j *job) scanLeaves(sightings []*sighting, bundles map[*spec.Authority][]*x
 
 // hostOf tells whose a certificate is, from the state or else from its path.
 func (j *job) hostOf(file string) string {
-	if host := j.recordOf(file).Host; host != "" {
+	if host := j.state.Record(file).Host; host != "" {
 		return host
 	}
 	_, host, _ := j.knownLayout().Match(file)

@@ -78,11 +78,11 @@ func (j *job) outgoing() map[string]Shipment {
 			shipment = Shipment{Files: maps.Clone(shared.Files), Origins: map[string][]string{}}
 			shipments[leaf.Host] = shipment
 		}
-		made := j.made[step].pem
+		made := step.Outcome.PEM
 		switch {
 		case j.goal == plan.MakeRequests:
 			j.pack(shipment, leaf.Cert)
-			shipment.Origins[leaf.Cert] = j.recordOf(leaf.Cert).Origins
+			shipment.Origins[leaf.Cert] = j.state.Record(leaf.Cert).Origins
 			if made == nil && !step.Changes() {
 				made = j.readRequestPEM(leaf)
 			}
@@ -152,7 +152,7 @@ func (j *job) signedAhead(leaf *spec.Leaf, held *plan.Held, shipped []byte) bool
 		return false
 	}
 	position := func(cert *x509.Certificate) int {
-		return slices.IndexFunc(j.recordOf(leaf.Cert).Issued, func(issue state.Issue) bool { return issue == state.IssueOf(cert) })
+		return slices.IndexFunc(j.state.Record(leaf.Cert).Issued, func(issue state.Issue) bool { return issue == state.IssueOf(cert) })
 	}
 	ours := position(held.Chain[0])
 	return !held.Chain[0].Equal(theirs[0]) && (ours > position(theirs[0]) && (position(theirs[0]) >= 0 || j.now().After(theirs[0].NotAfter)))
@@ -174,14 +174,14 @@ func (j *job) keepShipped() {
 		if step.Action != plan.Keep || step.Current == nil || !step.Current.Shipped || step.Key != plan.RemoteKey {
 			continue
 		}
-		record := j.recordOf(leaf.Cert)
+		record := j.state.Record(leaf.Cert)
 		if record.Has(step.Current.Serial) && j.dir.Exists(leaf.Cert) {
 			continue
 		}
 		chain, _ := pki.ParseCertificates(j.shipped(leaf.Host, leaf.Cert, leaf.Name()+kubeconfigExtension))
 		record.Profile, record.Host, record.Remote = j.blueprint.Profile, leaf.Host, true
 		record.Remember(j.now(), step.Current.Issue)
-		j.state.Records[leaf.Cert] = &record
+		j.state.SetRecord(leaf.Cert, &record)
 		j.changes = append(j.changes, store.Change{Name: leaf.Cert, Data: pki.EncodeCertificates(chain...)})
 		if step.CSR != nil {
 			j.changes = append(j.changes, store.Change{Name: leaf.CSR(), Data: pki.EncodeRequest(step.CSR)})

@@ -47,8 +47,8 @@ func (r *run) issueSingle() (*Report, error) {
 		leaf.CommonName = subject
 	}
 	if !slices.Contains(leaf.Usages, x509.ExtKeyUsageServerAuth) {
-		for i := range leaf.Names {
-			leaf.Names[i].Use = "" // nobody dials a client
+		for _, name := range leaf.Names {
+			name.Use = "" // nobody dials a client
 		}
 	}
 	claims := spec.Claims{}

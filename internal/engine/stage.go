@@ -22,14 +22,6 @@ import (
 // pluginBatch spreads the cost of a call to a plugin, and keeps each call well inside its deadline.
 const pluginBatch = 64
 
-// outcome is what the report needs to know of a new certificate.
-type outcome struct {
-	notAfter int64
-	clipped  bool   // by the CA's end
-	shorter  bool   // by the signer
-	pem      []byte // only when it is to be shipped
-}
-
 // draft is a step on its way to its files.
 type draft struct {
 	*plan.Step
@@ -45,7 +37,7 @@ func (j *job) stage(tx *store.Transaction) error {
 			return err
 		}
 	}
-	return putState(tx, j.state)
+	return tx.Put(store.Change{Name: stateFile, Encode: j.state.Encode, Class: store.OwnerOnly})
 }
 
 func (j *job) stageAuthorities(tx *store.Transaction) error {
@@ -104,7 +96,6 @@ func (j *job) stageLeaves(tx *store.Transaction) error {
 		}
 		batches, total = slices.AppendSeq(batches, slices.Chunk(due, size)), total+len(due)
 	}
-	j.made = make(map[*plan.Step]outcome, total)
 	var done atomic.Int64
 	return forEach(j.ctx, len(batches), func(ctx context.Context, i int) error {
 		err := j.stageBatch(ctx, tx, batches[i])
@@ -124,7 +115,7 @@ func (j *job) stageBatch(ctx context.Context, tx *store.Transaction, steps []*pl
 		switch {
 		case err != nil:
 		case step.Action == plan.Install || step.Action == plan.Update:
-			err = j.stageCertificate(tx, d, step.Arrived, outcome{})
+			err = j.stageCertificate(tx, d, step.Arrived, plan.Outcome{})
 		case j.goal == plan.MakeRequests:
 			err = j.stageRequest(tx, d)
 		default:
@@ -185,9 +176,9 @@ func (j *job) signingRequest(d *draft, t *trust) (request signer.Request, clippe
 
 // signDrafts has the drafts signed, and stages each answer once it is verified.
 func (j *job) signDrafts(ctx context.Context, tx *store.Transaction, t *trust, drafts []*draft) (err error) {
-	requests, outcomes := make([]signer.Request, len(drafts)), make([]outcome, len(drafts))
+	requests, outcomes := make([]signer.Request, len(drafts)), make([]plan.Outcome, len(drafts))
 	for i, d := range drafts {
-		if requests[i], outcomes[i].clipped, err = j.signingRequest(d, t); err != nil {
+		if requests[i], outcomes[i].Clipped, err = j.signingRequest(d, t); err != nil {
 			return err
 		}
 	}
@@ -203,7 +194,7 @@ func (j *job) signDrafts(ctx context.Context, tx *store.Transaction, t *trust, d
 		if err != nil {
 			return badAnswer(fmt.Errorf("%s: the signer returned no certificate: %w", d.Leaf.Name(), err))
 		}
-		if outcomes[i].shorter, err = plan.Verify(cert, t.Current(), &requests[i], !t.IsPlugin, j.now()); err != nil {
+		if outcomes[i].Shorter, err = plan.Verify(cert, t.Current(), &requests[i], !t.IsPlugin, j.now()); err != nil {
 			return badAnswer(fmt.Errorf("%s: the signer returned a certificate that %w", d.Leaf.Name(), err))
 		}
 		if err := j.stageCertificate(tx, d, append([]*x509.Certificate{cert}, t.Intermediates()...), outcomes[i]); err != nil {

@@ -81,11 +81,3 @@ func (r *run) readState() (*state.State, error) {
 	}
 	return state.Parse(file.Data, r.dir.Path(stateFile))
 }
-
-func putState(tx *store.Transaction, current *state.State) error {
-	data, err := current.Encode()
-	if err != nil {
-		return err
-	}
-	return tx.Put(store.Change{Name: stateFile, Data: data, Class: store.OwnerOnly})
-}

@@ -81,7 +81,7 @@ func (d *decision) judgeTime() {
 
 func (d *decision) judgeNames() {
 	needed := func(name sans.Name) bool {
-		return !d.Current.Adopted || slices.ContainsFunc(d.Leaf.Names, func(wanted spec.Name) bool {
+		return !d.Current.Adopted || slices.ContainsFunc(d.Leaf.Names, func(wanted *spec.Name) bool {
 			return wanted.ID == name.ID && !wanted.Optional
 		})
 	}

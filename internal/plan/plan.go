@@ -128,8 +128,18 @@ type Step struct {
 	Arrived []*x509.Certificate // what an Install puts in place
 	CSR     []byte              // the request on disk, where it asks for exactly the plan
 
+	Outcome Outcome // filled in by whoever carries the step out
+
 	stale     bool
 	inherited *signer.Spec // what the current certificate passes on, without its DNS and IP names
+}
+
+// Outcome is what a report needs to know of a new certificate or request.
+type Outcome struct {
+	NotAfter int64
+	Clipped  bool   // by the CA's end
+	Shorter  bool   // by the signer
+	PEM      []byte // only when it is to be shipped
 }
 
 // Current sums up the certificate that is there, so that a large run need not keep it parsed.

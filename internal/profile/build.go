@@ -34,13 +34,14 @@ type builder struct {
 	refused   map[sans.Origin]bool
 	warned    map[string]bool
 
-	names []spec.Name
-	seen  []string
+	builtIn map[builtInKey][]*spec.Name
+	names   []*spec.Name
+	seen    []string
 }
 
 // Build returns what the selected hosts need. Its error lists every refusal.
 func (p *Profile) Build(input Input) (*spec.Blueprint, error) {
-	b := &builder{Profile: p, Input: input, blueprint: p.Skeleton(), claims: spec.Claims{}, refused: map[sans.Origin]bool{}, warned: map[string]bool{}}
+	b := &builder{Profile: p, Input: input, blueprint: p.Skeleton(), claims: spec.Claims{}, refused: map[sans.Origin]bool{}, warned: map[string]bool{}, builtIn: map[builtInKey][]*spec.Name{}}
 	if b.resolveHostSets(); b.faults.Err() != nil {
 		return nil, b.faults.Err()
 	}

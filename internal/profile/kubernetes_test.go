@@ -108,7 +108,7 @@ func TestKubeconfigServers(t *testing.T) {
 		for i, name := range []string{"hosts/w/kubelet", "hosts/cp/scheduler"} {
 			equal(t, leaf(t, blueprint, name).Kubeconfig.Server, "https://"+want[i])
 			host := strings.Trim(want[i][:strings.LastIndex(want[i], ":")], "[]")
-			if !slices.ContainsFunc(served.Names, func(name spec.Name) bool { return name.Value == host }) {
+			if !slices.ContainsFunc(served.Names, func(name *spec.Name) bool { return name.Value == host }) {
 				t.Errorf("%s: the API server's certificate lacks %s", variables, host)
 			}
 		}

@@ -55,7 +55,7 @@ func (c collector) fromOption(source *source) {
 	c.faults.Add(err)
 	for _, name := range names {
 		name.Origin.Host = c.name
-		c.leaf.Names = append(c.leaf.Names, spec.Name{Name: name, Use: source.Use, Optional: source.Optional})
+		c.leaf.Names = append(c.leaf.Names, &spec.Name{Name: name, Use: source.Use, Optional: source.Optional})
 	}
 }
 
@@ -105,14 +105,35 @@ func (c collector) fromVariables(source *source) {
 			continue
 		}
 		// Only what a profile gives wholly by itself is built in.
-		origin, optional := expanded.origin, source.Optional || len(source.Variables) > 0
-		if origin.Variable == "" {
-			origin, optional = sans.Origin{Host: c.name, Variable: spec.BuiltIn}, true
+		if expanded.origin.Variable == "" {
+			c.addBuiltIn(expanded.text, source)
+			continue
 		}
 		for text := range strings.SplitSeq(expanded.text, ",") {
-			c.add(text, origin, source.Use, optional, false)
+			c.add(text, expanded.origin, source.Use, source.Optional || len(source.Variables) > 0, false)
 		}
 	}
+}
+
+type builtInKey struct {
+	texts  string
+	source *source
+}
+
+// addBuiltIn parses built-in names once for all hosts. They are most of a large run's names.
+func (c collector) addBuiltIn(texts string, source *source) {
+	key, start := builtInKey{texts, source}, len(c.leaf.Names)
+	if names, known := c.builtIn[key]; known {
+		c.leaf.Names = append(c.leaf.Names, names...)
+		return
+	}
+	for text := range strings.SplitSeq(texts, ",") {
+		c.add(text, sans.Origin{Host: c.name, Variable: spec.BuiltIn}, source.Use, true, false)
+	}
+	for _, name := range c.leaf.Names[start:] {
+		name.Origin.Host = ""
+	}
+	c.builtIn[key] = slices.Clone(c.leaf.Names[start:])
 }
 
 // passOver notes a variable that is set but gives no name: it still tells the host's address.
@@ -162,15 +183,14 @@ func (c collector) add(text string, origin sans.Origin, use spec.Use, optional, 
 	if warning := name.Warning(); warning != "" {
 		c.warn("%s: %s: %s %s", origin.Source, c.name, origin.Variable, warning)
 	}
-	c.leaf.Names = append(c.leaf.Names, spec.Name{Name: name, Use: use, Optional: optional})
+	c.leaf.Names = append(c.leaf.Names, &spec.Name{Name: name, Use: use, Optional: optional})
 }
 
 // settleHostName decides what the inventory name is: all that traffic can use when the host has no
 // other address, and otherwise a label.
 func (c collector) settleHostName() {
-	hasAddress := slices.ContainsFunc(c.leaf.Names, func(name spec.Name) bool { return name.Use == spec.Address })
-	for i := range c.leaf.Names {
-		name := &c.leaf.Names[i]
+	hasAddress := slices.ContainsFunc(c.leaf.Names, func(name *spec.Name) bool { return name.Use == spec.Address })
+	for _, name := range c.leaf.Names {
 		switch {
 		case name.Origin.Variable != inventoryHostname:
 		case hasAddress:
@@ -184,7 +204,7 @@ func (c collector) settleHostName() {
 // advertised returns the first of the variables that gave one of the leaf's names.
 func advertised(leaf *spec.Leaf, variables []string) string {
 	for _, variable := range variables {
-		if i := slices.IndexFunc(leaf.Names, func(name spec.Name) bool { return name.Origin.Variable == variable }); i >= 0 {
+		if i := slices.IndexFunc(leaf.Names, func(name *spec.Name) bool { return name.Origin.Variable == variable }); i >= 0 {
 			return leaf.Names[i].Value
 		}
 	}

@@ -60,7 +60,7 @@ type Leaf struct {
 	// differ, one holds the host's short name and the other its full name.
 	OtherCommonName string
 
-	Names []Name // one entry for each origin, so a name may repeat
+	Names []*Name // one for each origin, so a name may repeat; leaves share the built-in ones
 	// Seen lists the variables that are set in this run. Only those can take a name away.
 	Seen       []string
 	Known      []netip.Addr // the host's addresses, in the certificate or not

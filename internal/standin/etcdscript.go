@@ -52,10 +52,10 @@ func (s EtcdScript) Blueprint() (*spec.Blueprint, []string, error) {
 	kind.Authority = &spec.Authority{
 		Name: "ca", CommonName: "etcd-ca", Cert: "ca.pem", Key: "ca-key.pem", KeyType: kind.KeyType, Days: kind.Days,
 	}
-	names := make([]spec.Name, len(content.Names))
+	names := make([]*spec.Name, len(content.Names))
 	for i, name := range content.Names {
 		name.Origin.Variable = namesVariable
-		names[i].Name = name
+		names[i] = &spec.Name{Name: name}
 	}
 	leaves, err := s.leaves(kind, names)
 	if err != nil {
@@ -64,7 +64,7 @@ func (s EtcdScript) Blueprint() (*spec.Blueprint, []string, error) {
 	return &spec.Blueprint{Profile: "make-ssl-etcd", Authorities: []*spec.Authority{kind.Authority}, Leaves: leaves}, content.Warnings, nil
 }
 
-func (s EtcdScript) leaves(kind *spec.Kind, names []spec.Name) ([]*spec.Leaf, error) {
+func (s EtcdScript) leaves(kind *spec.Kind, names []*spec.Name) ([]*spec.Leaf, error) {
 	var leaves []*spec.Leaf
 	var errs fault.List
 	claims := spec.Claims{}

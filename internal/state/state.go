@@ -3,13 +3,16 @@
 package state
 
 import (
-	"bytes"
+	"bufio"
 	"crypto/x509"
 	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"io"
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sanmint/sanmint/internal/fault"
@@ -20,12 +23,34 @@ import (
 // Version is the format that this build writes, and the newest that it reads.
 const Version = 1
 
-// State is the file's content. Its maps are keyed by the path of a certificate.
+// State is the file's content. Rotations and records are keyed by the path of a certificate.
 type State struct {
 	Version   int                  `json:"version"`
 	Rotations map[string]*Rotation `json:"rotations,omitempty"`
 	Revoked   []Issue              `json:"revoked,omitempty"` // kept past expiry, since the keys stay revoked
-	Records   map[string]*Record   `json:"certificates,omitempty"`
+	// Records stay encoded, which takes half the memory, and spares a small run from decoding them all.
+	Records map[string]json.RawMessage `json:"certificates,omitempty"`
+
+	mutex sync.RWMutex
+}
+
+// Record returns what is known about a certificate file, which may be nothing. It is safe for concurrent use.
+func (s *State) Record(file string) (record Record) {
+	s.mutex.RLock()
+	encoded := s.Records[file]
+	s.mutex.RUnlock()
+	if encoded != nil && json.Unmarshal(encoded, &record) != nil {
+		return Record{} // the certificate is then adopted, as if there were no state
+	}
+	return record
+}
+
+// SetRecord replaces a file's record. It is safe for concurrent use.
+func (s *State) SetRecord(file string, record *Record) {
+	encoded, _ := json.Marshal(record) // it has only texts, numbers and booleans
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.Records[file] = encoded
 }
 
 // Record is what is known about one certificate file.
@@ -111,7 +136,7 @@ func (o Origins) Index() map[string][]string {
 
 // Parse reads a state file; nil data is an empty state.
 func Parse(data []byte, path string) (*State, error) {
-	state := &State{Rotations: map[string]*Rotation{}, Records: map[string]*Record{}}
+	state := &State{Rotations: map[string]*Rotation{}, Records: map[string]json.RawMessage{}}
 	if data == nil {
 		return state, nil
 	}
@@ -127,27 +152,20 @@ func Parse(data []byte, path string) (*State, error) {
 	return state, nil
 }
 
-// Encode returns the file's content, a record on each line so that its changes can be read in a diff.
-func (s *State) Encode() ([]byte, error) {
-	head, err := json.Marshal(State{Version: Version, Rotations: s.Rotations, Revoked: s.Revoked})
+// Encode writes the file's content, a record on each line so that its changes can be read in a diff.
+func (s *State) Encode(w io.Writer) error {
+	head, err := json.Marshal(&State{Version: Version, Rotations: s.Rotations, Revoked: s.Revoked})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	const typicalRecord = 400
-	out := bytes.NewBuffer(make([]byte, 0, len(head)+typicalRecord*len(s.Records)))
-	out.Write(head[:len(head)-1])
-	out.WriteString(`,"certificates":{` + "\n")
-	encoder := json.NewEncoder(out)
-	for i, name := range slices.Sorted(maps.Keys(s.Records)) {
-		if i > 0 {
-			out.WriteByte(',')
-		}
+	out := bufio.NewWriterSize(w, 64<<10)
+	fmt.Fprintf(out, `%s,"certificates":{`, head[:len(head)-1])
+	separator := ""
+	for _, name := range slices.Sorted(maps.Keys(s.Records)) {
 		quoted, _ := json.Marshal(name) // a string always encodes
-		out.Write(append(quoted, ':'))
-		if err := encoder.Encode(s.Records[name]); err != nil {
-			return nil, err
-		}
+		fmt.Fprintf(out, "%s\n%s:%s", separator, quoted, s.Records[name])
+		separator = ","
 	}
-	out.WriteString("}}\n")
-	return out.Bytes(), nil
+	fmt.Fprint(out, "\n}}\n")
+	return out.Flush()
 }

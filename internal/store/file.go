@@ -14,7 +14,7 @@ import (
 )
 
 // fill gives a new, private file its content and attributes.
-func fill(file *os.File, data []byte, wanted attributes) error {
+func fill(file *os.File, content Change, wanted attributes) error {
 	if wanted.foreign() {
 		if err := file.Chown(wanted.uid, wanted.gid); err != nil {
 			return fault.Errorf("cannot give it to user %d and group %d: %w", wanted.uid, wanted.gid, errors.Unwrap(err)).
@@ -24,7 +24,10 @@ func fill(file *os.File, data []byte, wanted attributes) error {
 	if err := file.Chmod(wanted.mode); err != nil {
 		return err
 	}
-	_, err := file.Write(data)
+	if content.Encode != nil {
+		return content.Encode(file)
+	}
+	_, err := file.Write(content.Data)
 	return err
 }
 
@@ -57,7 +60,7 @@ func WriteFile(path string, data []byte, secret bool, access Access) error {
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)))
 	if err == nil {
 		defer file.Cleanup() //nolint:errcheck // nothing is left to clean once the rename succeeded
-		err = fill(file.File, data, access.resolve(replaced, attributes{uid: -1, gid: -1}, classOf(secret)))
+		err = fill(file.File, Change{Data: data}, access.resolve(replaced, attributes{uid: -1, gid: -1}, classOf(secret)))
 	}
 	if err == nil {
 		err = file.CloseAtomicallyReplace()

@@ -48,7 +48,7 @@ func (t *Transaction) writeJournal() error {
 	if err != nil {
 		return err
 	}
-	if err := t.write(journalDraft, journal, Access{}.resolve(nil, t.owner, OwnerOnly)); err != nil {
+	if err := t.write(journalDraft, Change{Data: journal}, Access{}.resolve(nil, t.owner, OwnerOnly)); err != nil {
 		return err
 	}
 	staged := []string{".", journalDraft}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -20,6 +21,7 @@ import (
 type Change struct {
 	Name   string
 	Data   []byte
+	Encode func(io.Writer) error // instead of Data, for content too large to hold twice
 	Class  Class
 	Remove bool
 }
@@ -95,7 +97,7 @@ func (t *Transaction) Put(changes ...Change) error {
 			continue
 		}
 		moves[i].From = strconv.FormatInt(t.staged.Add(1), 10)
-		if err := t.write(moves[i].From, change.Data, t.dir.Access.resolve(replaced, t.owner, change.Class)); err != nil {
+		if err := t.write(moves[i].From, change, t.dir.Access.resolve(replaced, t.owner, change.Class)); err != nil {
 			return fmt.Errorf("cannot write %s: %w", t.dir.Path(change.Name), err)
 		}
 	}
@@ -105,7 +107,7 @@ func (t *Transaction) Put(changes ...Change) error {
 	return nil
 }
 
-func (t *Transaction) write(name string, data []byte, wanted attributes) error {
+func (t *Transaction) write(name string, content Change, wanted attributes) error {
 	if err := t.dir.intercept("create"); err != nil {
 		return err
 	}
@@ -115,7 +117,7 @@ func (t *Transaction) write(name string, data []byte, wanted attributes) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(t.dir.do("write", func() error { return fill(file, data, wanted) }), file.Close())
+	return errors.Join(t.dir.do("write", func() error { return fill(file, content, wanted) }), file.Close())
 }
 
 // parents returns the directories that the moves write in, each after the one that holds it.

@@ -93,7 +93,7 @@ func describe(ctx context.Context, request engine.Request) (*engine.Description,
 	leaf := &spec.Leaf{Kind: &spec.Kind{Authority: &spec.Authority{}}}
 	wanted := &engine.Description{Leaves: []*spec.Leaf{leaf}}
 	for _, name := range names {
-		leaf.Names = append(leaf.Names, spec.Name{Name: name})
+		leaf.Names = append(leaf.Names, &spec.Name{Name: name})
 		if warning := name.Warning(); warning != "" {
 			wanted.Warnings = append(wanted.Warnings, warning)
 		}
