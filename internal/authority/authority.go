@@ -78,6 +78,11 @@ func (s *Source) Certificates() ([]*x509.Certificate, error) {
 	if err != nil {
 		return nil, fault.Errorf("--ca-cert %s: %w", s.CertFile, err).Hint("give the CA's certificate, or its chain, in PEM")
 	}
+	for _, cert := range certs {
+		if err := checkIsCA(cert); err != nil {
+			return nil, fmt.Errorf("--ca-cert %s: %w", s.CertFile, err)
+		}
+	}
 	return certs, nil
 }
 

@@ -15,11 +15,10 @@ import (
 // CheckUsable refuses a chain under which no verifier would accept a new leaf.
 func (a *Authority) CheckUsable(now time.Time) error {
 	for depth, cert := range a.Chain {
+		if err := checkIsCA(cert); err != nil {
+			return err
+		}
 		switch {
-		// A version 1 root has no extensions; an absent keyUsage permits everything (RFC 5280, section 4.2.1.3).
-		case (cert.Version == 3 && !cert.IsCA) || (cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0):
-			return fault.Errorf("%q cannot sign certificates", cert.Subject).
-				Hint("a CA needs basicConstraints CA:TRUE and, if it has a keyUsage, keyCertSign")
 		case depth > 0 && cert.MaxPathLen < depth && (cert.MaxPathLen > 0 || cert.MaxPathLenZero):
 			return fault.Errorf("the path length of %q does not allow %q to sign", cert.Subject, a.Chain[0].Subject).
 				Hint("sign with a CA nearer to the root")
@@ -30,6 +29,16 @@ func (a *Authority) CheckUsable(now time.Time) error {
 			return fault.Errorf("the CA %q is not valid before %s", cert.Subject, cert.NotBefore.Format(time.RFC3339)).
 				Hint("check this machine's clock")
 		}
+	}
+	return nil
+}
+
+// checkIsCA lets a version 1 root pass, which has no extensions, and an absent keyUsage, which permits
+// everything (RFC 5280, section 4.2.1.3).
+func checkIsCA(cert *x509.Certificate) error {
+	if (cert.Version == 3 && !cert.IsCA) || (cert.KeyUsage != 0 && cert.KeyUsage&x509.KeyUsageCertSign == 0) {
+		return fault.Errorf("%q cannot sign certificates", cert.Subject).
+			Hint("a CA needs basicConstraints CA:TRUE and, if it has a keyUsage, keyCertSign")
 	}
 	return nil
 }

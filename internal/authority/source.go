@@ -100,7 +100,11 @@ func (a *Authority) openKey(ctx context.Context, dir *store.Dir, source *Source,
 			Hint("give its passphrase with --ca-passphrase-file or %s, or run at a terminal", PassphraseVariable)
 	}
 	if err != nil {
-		return path, fault.Errorf("cannot read the CA key %s: %w", path, err).Hint("give the right key, or restore it; sanmint never replaces a CA")
+		hint := "give the right key, or restore it; sanmint never replaces a CA"
+		if errors.Is(err, pki.ErrUndecryptable) {
+			hint = "if it is, the cipher is an old one: convert the key with openssl pkcs8 -topk8 -v2 aes256"
+		}
+		return path, fault.Errorf("cannot read the CA key %s: %w", path, err).Hint("%s", hint)
 	}
 	if !a.Exists() {
 		return path, fault.Errorf("there is a CA key, %s, but no %s", path, dir.Path(a.Cert)).
@@ -111,12 +115,7 @@ func (a *Authority) openKey(ctx context.Context, dir *store.Dir, source *Source,
 		return path, err
 	}
 	pool := slices.Concat(given, a.Trusted)
-	var own *x509.Certificate
-	for _, cert := range pool { // a CA that was renewed on its key is there twice
-		if pki.SameKey(key.Public(), cert.PublicKey) && (own == nil || cert.NotAfter.After(own.NotAfter)) {
-			own = cert
-		}
-	}
+	own := pki.Latest(pool, func(cert *x509.Certificate) bool { return pki.SameKey(key.Public(), cert.PublicKey) })
 	if own == nil {
 		return path, a.foreign(dir, "the key "+path)
 	}
@@ -127,6 +126,15 @@ func (a *Authority) openKey(ctx context.Context, dir *store.Dir, source *Source,
 // Use makes a key in this process the signer.
 func (a *Authority) Use(key crypto.Signer, chain []*x509.Certificate) {
 	a.Chain, a.Signer, a.Locked = chain, &signer.Local{Chain: chain, Key: key}, false
+}
+
+// AssumeChain stands in for Open where the key is out of reach. It takes the signing CA to be the
+// first trusted one that has signed none of the others.
+func (a *Authority) AssumeChain() {
+	i := slices.IndexFunc(a.Trusted, func(ca *x509.Certificate) bool {
+		return !slices.ContainsFunc(a.Trusted, func(other *x509.Certificate) bool { return !pki.IsSelfSigned(other) && pki.IssuedBy(other, ca) })
+	})
+	a.Chain = chainFrom(a.Trusted[max(i, 0)], a.Trusted)
 }
 
 // chainFrom returns cert and the CAs above it that pool has.

@@ -30,6 +30,10 @@ Example:
 
 Example:
    sanmint ca rotate finish -d pki`),
+		c.rotation("abort", "undo start", `Works until switch has run.
+
+Example:
+   sanmint ca rotate abort -d pki`),
 		c.command(definition{
 			name: "status", summary: "show the CAs, and a rotation's next step", arguments: "[CA]",
 			description: "Example:\n   sanmint ca rotate status -d pki", options: []*option.Option{option.Dir}, run: c.rotationStatus,
@@ -66,8 +70,9 @@ func group(name, summary string, commands ...*cli.Command) *cli.Command {
 
 func (c *console) rotation(step, summary, description string) *cli.Command {
 	return c.command(definition{
-		name: step, summary: summary, arguments: "[CA]", description: description, options: option.ForRotate, writes: true,
-		run: c.reported(rotationStep(step)),
+		name: step, summary: summary, arguments: "[CA]", description: description, writes: true,
+		options: append(slices.Clone(option.ForRotate), option.CAFingerprint),
+		run:     c.reported(rotationStep(step)),
 	})
 }
 
@@ -94,21 +99,17 @@ func (c *console) rotationStatus(ctx context.Context, request engine.Request) er
 }
 
 func (c *console) export(ctx context.Context, request engine.Request) error {
-	file := request.Options.Text(option.Output)
-	if file == "-" && c.json {
+	if request.Options.Text(option.Output) == "-" && c.json {
 		return fault.Usagef("--json and -o - both need standard output").Hint("name a file")
 	}
 	exported, err := engine.Export(ctx, request)
 	if err != nil {
 		return err
 	}
+	file := exported.File
 	if file == "-" {
 		_, err = c.stdout.Write(exported.Data)
 		return err
-	}
-	file = cmp.Or(file, exported.FileName)
-	if slices.ContainsFunc(exported.Sources, func(source string) bool { return store.SameFile(source, file) }) {
-		return fault.Errorf("-o %s would replace one of the directory's keys or certificates", file).Hint("name another")
 	}
 	if err := store.WriteFile(file, exported.Data, true, store.Access{Mode: new(fs.FileMode(0o600))}); err != nil {
 		return err

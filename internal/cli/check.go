@@ -70,22 +70,22 @@ func (c *console) printInspection(result *engine.Inspection) {
 	counts := map[finding.Severity]int{}
 	for i, f := range result.Findings {
 		counts[f.Severity]++
-		c.line("%s [%s] %s", f.Severity, f.Rule, strings.TrimPrefix(f.Subject+": "+f.Message, ": "))
+		c.line("%s [%s] %s", f.Severity, f.Rule, oneLine(strings.TrimPrefix(f.Subject+": "+f.Message, ": ")))
 		if i+1 == len(result.Findings) || result.Findings[i+1].Fix != f.Fix {
-			c.line("  fix: %s", f.Fix)
+			c.line("  fix: %s", oneLine(f.Fix))
 		}
 	}
 	c.line("certificates: %d, errors: %d, warnings: %d", len(result.Certificates), counts[finding.Error], counts[finding.Warning])
 	if len(result.Certificates) > 0 {
 		first := slices.MinFunc(result.Certificates, func(a, b engine.Status) int { return a.NotAfter.Compare(b.NotAfter) })
-		c.line("earliest expiry: %s (%s)", pki.Date(first.NotAfter), first.Name)
+		c.line("earliest expiry: %s (%s)", pki.Date(first.NotAfter), oneLine(first.Name))
 	}
 }
 
 // printMetrics writes Prometheus's text format.
 func (c *console) printMetrics(result *engine.Inspection, dir string) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
-	label := func(text string) string { return `"` + escape.Replace(strings.ToValidUTF8(text, "?")) + `"` }
+	label := func(text string) string { return `"` + escape.Replace(printable(strings.ToValidUTF8(text, "?"))) + `"` }
 	fmt.Fprint(c.stdout, "# HELP sanmint_certificate_expiry_timestamp_seconds When the certificate expires.\n",
 		"# TYPE sanmint_certificate_expiry_timestamp_seconds gauge\n")
 	for _, cert := range result.Certificates {

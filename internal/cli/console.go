@@ -85,6 +85,9 @@ func printable(text string) string {
 	return out.String()
 }
 
+// oneLine keeps a file name or a subject from starting a line of its own.
+func oneLine(text string) string { return strings.ReplaceAll(text, "\n", `\n`) }
+
 // line prints one line of a result.
 func (c *console) line(format string, args ...any) {
 	fmt.Fprintln(c.stdout, printable(fmt.Sprintf(format, args...)))
@@ -123,7 +126,7 @@ func (c *console) table(rows [][]string) {
 		for i, cell := range row {
 			line = fmt.Appendf(line, "%-*s", widths[i]+2, cell)
 		}
-		c.line("%s", strings.TrimRight(string(line), " "))
+		c.line("%s", oneLine(strings.TrimRight(string(line), " ")))
 	}
 }
 

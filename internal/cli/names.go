@@ -91,7 +91,7 @@ func (c *console) conf(ctx context.Context, request engine.Request) error {
 	}
 	c.warn(config.Warnings...)
 	if file := request.Options.Text(option.Output); file != "" && file != "-" {
-		_, err = store.Converge(file, []byte(config.Text), false, store.Access{}, false)
+		_, err = config.Save(file, store.Access{}, false)
 	} else if !c.json {
 		_, err = c.stdout.WriteString(config.Text)
 	}

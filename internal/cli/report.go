@@ -45,7 +45,7 @@ func (c *console) printReport(report *engine.Report, dryRun bool) error {
 		c.line("%s", summary(report, dryRun))
 	}
 	if expiry := report.EarliestExpiry; expiry != nil {
-		c.line("earliest expiry: %s (%s)", pki.Date(expiry.NotAfter), expiry.Name)
+		c.line("earliest expiry: %s (%s)", pki.Date(expiry.NotAfter), oneLine(expiry.Name))
 	}
 	for _, step := range report.NextSteps {
 		c.line("next: %s", step)

@@ -191,9 +191,9 @@ func (i inspector) inspectLeaf(step *plan.Step) {
 	if step.Current == nil {
 		return
 	}
-	notAfter := time.Unix(step.Current.Expires, 0).UTC()
+	notAfter := time.Unix(step.Current.Ends, 0).UTC()
 	i.Certificates = append(i.Certificates, Status{name, leaf.Host, leaf.Cert, step.Current.Serial, false, notAfter})
-	if notAfter.Before(i.now().AddDate(0, 0, i.Options.Number(option.WarnDays))) {
+	if notAfter.Before(i.now().AddDate(0, 0, i.Options.Number(option.WarnDays))) && !step.Cites(plan.ExpiredIssuer) {
 		i.inspectExpiry(name, notAfter, finding.Error, i.command("renew", name))
 	}
 	i.inspectMode(leaf.Key)
@@ -207,7 +207,7 @@ func (i inspector) inspectLeaf(step *plan.Step) {
 // inspectFound says what can be said of a certificate without an inventory.
 func (i inspector) inspectFound(step *plan.Step) {
 	leaf, record := step.Leaf, i.state.Record(step.Leaf.Cert)
-	if step.Key == plan.RemoteKey && !record.Remote && !i.dir.Exists(leaf.Key) {
+	if step.Key == plan.RemoteKey && !record.Remote && !i.dir.Exists(leaf.Key) && !i.holdsKey(leaf.Cert) {
 		i.add(plan.KeyMissing, finding.Warning, leaf.Name(), "its key, "+leaf.Key+", is not here", "if it is lost: "+i.command("renew", leaf.Name(), "--rekey"))
 	}
 	for _, name := range step.Kept {
@@ -218,7 +218,7 @@ func (i inspector) inspectFound(step *plan.Step) {
 	if !step.Current.Adopted || !slices.Contains(step.KeptUsages, x509.ExtKeyUsageServerAuth.String()) {
 		return
 	}
-	if pattern, _, known := i.knownLayout().Match(leaf.Cert); known && pattern.Kind != nil && !slices.Contains(pattern.Kind.Usages, x509.ExtKeyUsageServerAuth) {
+	if i.isNamedAsClient(leaf.Cert) {
 		i.add("too-broad", finding.Warning, leaf.Name(), "is a client certificate that can also pose as a server", "run sanmint issue --prune-names with the inventory")
 	}
 }

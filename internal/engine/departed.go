@@ -10,6 +10,7 @@ import (
 	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/plan"
 	"github.com/sanmint/sanmint/internal/spec"
+	"github.com/sanmint/sanmint/internal/state"
 )
 
 // departure is a certificate in the directory that the inventory no longer wants.
@@ -61,7 +62,7 @@ func (j *job) findDepartures() int {
 		if record := j.state.Record(file); record.Profile != j.blueprint.Profile && (record.Profile != "" || record.Planned != "") {
 			continue // another profile's, or made by name
 		}
-		if chain, _ := j.readChain(file); chain != nil && !chain[0].IsCA {
+		if chain, _ := j.readChain(file); chain != nil && !chain[0].IsCA && j.dir.Writable(file) == nil {
 			hosts[host] = true
 			leaf := &spec.Leaf{Kind: pattern.Kind, Host: host, Cert: file, Key: spec.ForHost(pattern.Key, host)}
 			if leaf.Key == leaf.Cert {
@@ -117,7 +118,9 @@ func (j *job) prune() error {
 		d.pruned = true
 		if j.Options.On(option.Revoke) {
 			j.revokeFile(j.trust[d.Authority], d.Cert, true)
+			j.revokeWaitingKey(d.Leaf)
 		}
+		j.rememberPruned(d)
 		for _, file := range append(d.Files(), d.PendingKey()) {
 			faults.Add(j.retire(file))
 		}
@@ -134,6 +137,16 @@ func (j *job) prune() error {
 		}
 	}
 	return faults.Err()
+}
+
+// rememberPruned puts another tool's certificate on record, so that its host can be revoked later.
+func (j *job) rememberPruned(d *departure) {
+	if chain, _ := j.readChain(d.Cert); chain != nil && j.anyTrusts(chain) {
+		record := j.state.Record(d.Cert)
+		record.Host = d.Host
+		record.Remember(j.now(), state.IssueOf(chain[0]))
+		j.state.SetRecord(d.Cert, &record)
+	}
 }
 
 // listSome joins the first few items, and counts the rest.

@@ -55,6 +55,8 @@ type run struct {
 	resolver  *resolve.Resolver
 	sources   map[string]*authority.Source // by the CA's file
 
+	// keyTypeHosts are those that set the key type, where the inventory does. No other host's key is replaced for it.
+	keyTypeHosts   map[string]bool
 	defaultDays    int
 	defaultKeyType pki.KeyType
 	warnings       []string
@@ -127,7 +129,7 @@ func Install(ctx context.Context, request Request) (*Report, error) {
 // Converge does what Issue does, for a blueprint that the caller made.
 func Converge(ctx context.Context, request Request, blueprint *spec.Blueprint) (*Report, error) {
 	r := newRun(ctx, request)
-	r.blueprint = blueprint
+	r.blueprint, r.warnings = blueprint, append(r.warnings, blueprint.Warnings...)
 	return r.converge(plan.Certify)
 }
 

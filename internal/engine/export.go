@@ -1,11 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"crypto/x509"
 	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/sanmint/sanmint/internal/export"
 	"github.com/sanmint/sanmint/internal/fault"
@@ -13,6 +16,8 @@ import (
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/plan"
 	"github.com/sanmint/sanmint/internal/spec"
+	"github.com/sanmint/sanmint/internal/state"
+	"github.com/sanmint/sanmint/internal/store"
 	"github.com/sanmint/sanmint/internal/textfile"
 )
 
@@ -20,9 +25,8 @@ const passwordVariable = "SANMINT_PASSWORD"
 
 // Exported is the result of Export.
 type Exported struct {
-	Data     []byte
-	FileName string   // to use unless the user names a file
-	Sources  []string // the files that the output must not replace
+	Data []byte
+	File string // where it goes; "-" for standard output
 }
 
 // Export packs the certificate that the one argument names, with its key and CAs.
@@ -45,25 +49,29 @@ func Export(ctx context.Context, request Request) (*Exported, error) {
 	if err != nil {
 		return nil, err
 	}
-	result := &Exported{FileName: path.Base(identity.Name), Sources: sources}
+	result := &Exported{File: path.Base(identity.Name)}
 	switch r.Options.Text(option.ExportFormat) {
 	case "pkcs12":
 		var password []byte
 		if password, err = r.exportPassword(); err == nil {
 			result.Data, err = identity.PKCS12(string(password))
 		}
-		result.FileName += ".p12"
+		result.File += ".p12"
 	case "pem-bundle":
 		result.Data, err = identity.PEMBundle()
-		result.FileName += ".bundle" // not .pem, which renew would take for a certificate of its own
+		result.File += ".bundle" // not .pem, which renew would take for a certificate of its own
 	case "k8s-secret":
 		result.Data, err = identity.Secret()
-		result.FileName += "-secret.yaml"
+		result.File += "-secret.yaml"
 	default:
 		result.Data, err = identity.EtcdEnv()
-		result.FileName += ".env"
+		result.File += ".env"
 	}
-	return result, err
+	result.File = cmp.Or(r.Options.Text(option.Output), result.File)
+	if slices.ContainsFunc(sources, func(source string) bool { return store.SameFile(source, result.File) }) {
+		return nil, wouldReplace(result.File)
+	}
+	return result, cmp.Or(err, guardOutput(result.File, true))
 }
 
 func (r *run) exportPassword() ([]byte, error) {
@@ -96,10 +104,6 @@ func (j *job) findIdentity(argument string) (*export.Identity, error) {
 	return j.readIdentity(picked[0])
 }
 
-func ambiguous(argument string, picked []*spec.Leaf) error {
-	return fault.Usagef("%q matches %d certificates", argument, len(picked)).Hint("name one, such as %s", picked[0].Name())
-}
-
 func (j *job) readIdentity(leaf *spec.Leaf) (*export.Identity, error) {
 	t := j.trust[leaf.Authority]
 	live, err := j.readPair(leaf)
@@ -121,6 +125,11 @@ func (j *job) readIdentity(leaf *spec.Leaf) (*export.Identity, error) {
 	if err != nil || !pki.SameKey(identity.Key.Public(), identity.Chain[0].PublicKey) || pki.TrustedIssuer(identity.Chain, t.Trusted) == nil {
 		return nil, fault.Errorf("%s lacks its key or its CA in %s", leaf.Name(), j.dir.Root).Hint("export it where its key is; sanmint check says what is wrong")
 	}
+	if t.planning.IsRevoked(state.IssueOf(identity.Chain[0])) {
+		return nil, fault.Errorf("%s is revoked", leaf.Name()).Hint("if its host is still wanted, sanmint issue replaces it")
+	}
+	// kubespray's script gives its clients the server's usage too.
+	identity.IsServer = pki.Permits(identity.Chain[0], x509.ExtKeyUsageServerAuth) && !j.isNamedAsClient(leaf.Cert)
 	return identity, nil
 }
 
@@ -128,6 +137,7 @@ func (j *job) keysAndCertificates() (files []string) {
 	if j.blueprint == nil {
 		return nil
 	}
+	files = []string{j.dir.Path(stateFile)}
 	for _, place := range j.blueprint.Authorities {
 		files = append(files, j.dir.Path(place.Cert), j.dir.Path(place.Key))
 	}

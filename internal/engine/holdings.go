@@ -106,9 +106,8 @@ func (j *job) readHeld(leaf *spec.Leaf) (*plan.Held, error) {
 	if live.damage != nil {
 		held.ChainErr, held.KeyErr = live.damage, live.damage
 	}
-	if leaf.Kubeconfig == nil && (held.ChainErr != nil || held.Key == nil) && pki.HasPrivateKey(live.cert) {
-		return nil, fault.Errorf("%s holds a private key, where only a certificate belongs", j.dir.Path(leaf.Cert)).
-			Hint("move the key to its own file, such as %s", leaf.Key)
+	if leaf.Kubeconfig == nil && !leaf.AsFound && (held.ChainErr != nil || held.Key == nil) && pki.HasPrivateKey(live.cert) {
+		return nil, j.misplacedKey(leaf.Cert, leaf.Key)
 	}
 	held.Stale = j.staleness(leaf, live.document)
 	if err := j.readWaiting(leaf, held); err != nil {

@@ -44,7 +44,7 @@ func (r *run) buildBlueprint(settings []*option.Option) (err error) {
 	if err != nil {
 		return err
 	}
-	r.warnings = slices.Concat(r.warnings, r.blueprint.Warnings)
+	r.warnings = append(r.warnings, r.blueprint.Warnings...)
 	if r.limitErr == nil {
 		r.warnings = append(r.warnings, r.Inventory.Warnings()...)
 	}
@@ -125,7 +125,9 @@ func (r *run) readSettings(settings []*option.Option) error {
 		if err == nil {
 			err = r.Options.Set(setting, source, texts...)
 		}
-		faults.Add(fault.NotUsage(err))
+		if faults.Add(fault.NotUsage(err)); setting == option.KeyType && r.Options.IsSet(setting) {
+			r.defaultKeyType, r.keyTypeHosts = pki.KeyType(r.Options.Text(setting)), r.hostsThatSet(hosts, setting.Variable())
+		}
 	}
 	if slices.Contains(settings, option.KeyType) && !r.Options.IsSet(option.KeyType) {
 		bits, err := r.kubesprayNumber(hosts, option.KubesprayKeySize, 2048, 16384)
@@ -140,6 +142,14 @@ func (r *run) readSettings(settings []*option.Option) error {
 		}
 	}
 	return faults.Err()
+}
+
+func (r *run) hostsThatSet(hosts []string, variable string) map[string]bool {
+	found := map[string]bool{"": true} // for what belongs to no host
+	for _, host := range hosts {
+		_, found[host], _ = r.Inventory.Lookup(host, variable) // agreedValue has reported any error
+	}
+	return found
 }
 
 func (r *run) kubesprayNumber(hosts []string, variable string, least, most int) (int, error) {

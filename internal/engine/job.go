@@ -3,9 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
+	"sync"
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/option"
@@ -21,6 +20,7 @@ type job struct {
 	*run
 	goal       plan.Goal
 	state      *state.State
+	issued     func() *issueIndex
 	listing    []string
 	hasPending bool
 	trust      map[*spec.Authority]*trust
@@ -38,8 +38,7 @@ type job struct {
 	// For jobs without an inventory.
 	sorted           []string
 	layout           spec.Layout
-	issuesByKey      map[string][]state.Issue
-	otherAuthorities []*spec.Authority
+	authoritiesInUse []*spec.Authority
 
 	report *Report
 }
@@ -49,6 +48,7 @@ func (r *run) newJob(goal plan.Goal) (*job, error) {
 	j.archive = r.freeArchive()
 	var err error
 	j.state, err = r.readState()
+	j.issued = sync.OnceValue(func() *issueIndex { return indexIssues(j.state) })
 	return j, err
 }
 
@@ -78,7 +78,7 @@ func (r *run) perform(goal plan.Goal, prepare func(*job) error) (*Report, error)
 		if err := prepare(j); err != nil || !j.hasWork() {
 			return nil, err
 		}
-		return j.stage, j.checkWritable()
+		return j.stage, j.guardReplaced()
 	})
 	if err != nil {
 		return nil, err
@@ -120,6 +120,10 @@ func (j *job) decide(leaves []*spec.Leaf, rules plan.Rules) ([]*plan.Step, []err
 	steps, errs := make([]*plan.Step, len(leaves)), make([]error, len(leaves))
 	err := forEach(j.ctx, len(leaves), func(_ context.Context, i int) error {
 		leaf := j.asSigned(leaves[i])
+		rules := rules
+		if j.keyTypeHosts != nil && !j.keyTypeHosts[leaf.Host] {
+			rules.KeyType = ""
+		}
 		held, err := j.readHeld(leaf)
 		if err == nil {
 			steps[i], err = plan.Decide(leaf, held, &j.trust[leaf.Authority].planning, rules)
@@ -168,61 +172,6 @@ func (j *job) planLeaves() error {
 	return nil
 }
 
-// settle gives new leaves the lifetime of those already there, and keeps short names with their holders.
-func (j *job) settle() {
-	defaults := plan.Defaults{Lifetimes: map[int]int{}, Days: j.defaultDays, Taken: map[string]string{}}
-	for _, step := range j.steps {
-		if step.Current != nil && step.Current.Own {
-			defaults.Lifetimes[step.Current.Days]++
-		}
-	}
-	if slices.ContainsFunc(j.steps, func(step *plan.Step) bool { return step.Signs() && (step.Current == nil || !step.Current.Own) }) {
-		if len(defaults.Lifetimes) == 0 {
-			j.sampleLifetimes(defaults.Lifetimes)
-		}
-		j.findNameHolders(defaults.Taken)
-	}
-	plan.Settle(j.steps, defaults)
-}
-
-// findNameHolders reads the certificates whose hosts share a short name with a newcomer, be they outside
-// the limit or departed: etcd tells users apart by their common names.
-func (j *job) findNameHolders(taken map[string]string) {
-	short := func(host string) string {
-		name, _, _ := strings.Cut(host, ".")
-		return name
-	}
-	wanted := map[string]bool{}
-	for _, step := range j.steps {
-		if step.Signs() && step.Leaf.OtherCommonName != "" {
-			wanted[short(step.Leaf.Host)] = true
-		}
-	}
-	for _, file := range j.listing {
-		if _, host, known := j.blueprint.Layout.Match(file); known && wanted[short(host)] {
-			if chain, _ := j.readChain(file); chain != nil {
-				taken[chain[0].Subject.CommonName] = file
-			}
-		}
-	}
-}
-
-// sampleLifetimes counts the lifetimes of some certificates outside the limit.
-func (j *job) sampleLifetimes(lifetimes map[int]int) {
-	left := 100
-	for _, file := range j.listing {
-		if _, _, known := j.blueprint.Layout.Match(file); !mayHoldCertificate(file) || (!known && j.blueprint.Layout != nil) {
-			continue
-		}
-		if chain, _ := j.readChain(file); chain != nil && !chain[0].IsCA && j.anyTrusts(chain) {
-			lifetimes[max(pki.Days(chain[0].NotBefore, chain[0].NotAfter), j.state.Record(file).Days)]++
-			if left--; left == 0 {
-				return
-			}
-		}
-	}
-}
-
 // planSigning makes sure that every CA that is needed exists or may be made, and can sign.
 func (j *job) planSigning() error {
 	var faults fault.List
@@ -256,47 +205,4 @@ func (j *job) hasWork() bool {
 	}
 	return j.stateDiff || len(j.changes)+len(j.copies)+len(j.revoking) > 0 || slices.ContainsFunc(j.steps, (*plan.Step).Changes) ||
 		slices.ContainsFunc(j.keyPairs, (*sharedKey).changes)
-}
-
-// checkWritable refuses, before any key is made, a job that would have to write through a link.
-func (j *job) checkWritable() error {
-	var faults fault.List
-	for _, step := range j.steps {
-		if step.Changes() && step.Current != nil && j.goal != plan.MakeRequests {
-			faults.Add(j.dir.Writable(step.Leaf.Cert))
-		}
-	}
-	return faults.Err()
-}
-
-// freeArchive names a directory for this run's replaced files that no earlier run has used.
-func (r *run) freeArchive() string {
-	name := spec.ArchiveDir + "/" + r.now().UTC().Format("20060102T150405Z")
-	for free, n := name, 2; ; n++ {
-		if !r.dir.Exists(free) {
-			return free
-		}
-		free = fmt.Sprintf("%s-%d", name, n)
-	}
-}
-
-// archived returns the change that copies a file into the archive, or none if it is not there.
-func (j *job) archived(name string) ([]store.Change, error) {
-	data, err := j.read(name)
-	if data == nil {
-		return nil, err
-	}
-	return []store.Change{{Name: j.archive + "/" + name, Data: data, Class: store.OwnerOnly}}, nil
-}
-
-// retire moves a file to the archive, unless it is someone else's link.
-func (j *job) retire(name string) error {
-	if j.dir.Writable(name) != nil {
-		return nil //nolint:nilerr // a link is left alone
-	}
-	copied, err := j.archived(name)
-	if len(copied) > 0 {
-		j.changes = append(j.changes, copied[0], store.Change{Name: name, Remove: true})
-	}
-	return err
 }

@@ -65,9 +65,9 @@ func (j *job) narrowToArguments() error {
 		if len(picked) == 0 {
 			faults.Add(j.noSuchCertificate(argument))
 		}
-		if len(picked) > 1 && picked[0].Host == argument && len(added)+len(j.usages()) > 0 {
+		if len(picked) > 1 && namesHost(argument, picked) && len(added)+len(j.usages()) > 0 {
 			faults.Add(fault.Usagef("%s has %d certificates, and not all should gain a name or a usage", argument, len(picked)).
-				Hint("name the one that needs it, such as %s", picked[len(picked)-1].Name()))
+				Hint("name the one that needs it, such as %s", picked[len(picked)-1].Cert))
 		}
 		for _, leaf := range picked {
 			if slices.Contains(named, leaf) {
@@ -103,17 +103,20 @@ func (j *job) passOverUnrenewable() error {
 	}
 	for _, step := range j.steps {
 		if obstacle := obstacles[step]; obstacle != nil {
-			cause, _ := fault.Split(obstacle)
-			step.Action, step.Reasons = plan.Skip, []plan.Reason{{Rule: plan.Routine, Text: cause}}
-			j.warn("%s was not renewed: %v", step.Leaf.Name(), obstacle)
+			j.passOver(step, obstacle)
 		}
 	}
 	return nil
 }
 
+func (j *job) passOver(step *plan.Step, obstacle error) {
+	cause, _ := fault.Split(obstacle)
+	step.Action, step.Reasons = plan.Skip, []plan.Reason{{Rule: plan.Routine, Text: cause}}
+	j.warn("%s was not renewed: %v", step.Leaf.Name(), obstacle)
+}
+
 func (j *job) obstacleTo(step *plan.Step) error {
 	t, file := j.trust[step.Leaf.Authority], j.dir.Path(step.Leaf.Cert)
-	revoked := slices.ContainsFunc(step.Reasons, func(reason plan.Reason) bool { return reason.Rule == plan.Revoked })
 	switch {
 	case step.Action == plan.Install:
 	case step.Current == nil:
@@ -124,10 +127,10 @@ func (j *job) obstacleTo(step *plan.Step) error {
 		return fault.Errorf("%s was not signed by a CA that is here", file).Hint("give its CA with --ca-cert and --ca-key, or replace it with sanmint issue")
 	case step.Action == plan.Skip:
 		return fault.Errorf("%s: %s", file, step.Reasons[0].Text).Hint("run sanmint csr --rekey on that host")
-	case revoked && !j.Options.On(option.Rekey):
+	case step.Cites(plan.Revoked) && !j.Options.On(option.Rekey):
 		return fault.Errorf("%s is revoked", file).Hint("if its host is still wanted, give it a new key with --rekey")
 	case t.Signer == nil && !t.Locked:
 		return j.noSigner(t, j.stepsOf(t))
 	}
-	return nil
+	return j.checkReplaceable(step.Leaf.Cert)
 }

@@ -3,14 +3,12 @@ package engine
 import (
 	"crypto/x509"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"time"
 
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/plan"
-	"github.com/sanmint/sanmint/internal/store"
 	"github.com/sanmint/sanmint/pkg/sans"
 )
 
@@ -150,7 +148,7 @@ func (j *job) entryFor(step *plan.Step) Entry {
 	case made.NotAfter != 0:
 		entry.NotAfter = time.Unix(made.NotAfter, 0).UTC()
 	case step.Current != nil && (!step.Signs() || j.goal == plan.MakeRequests):
-		entry.NotAfter = time.Unix(step.Current.Expires, 0).UTC()
+		entry.NotAfter = time.Unix(step.Current.Ends, 0).UTC()
 	case step.Signs() && j.goal != plan.MakeRequests:
 		_, entry.NotAfter = pki.Validity(j.now(), step.Days)
 		if end := j.trust[leaf.Authority].NotAfter(); !end.IsZero() && end.Before(entry.NotAfter) {
@@ -187,30 +185,4 @@ func (j *job) reportAuthorities() {
 			j.report.noteExpiry(t.Cert, t.Current().NotAfter)
 		}
 	}
-}
-
-// conform gives the files that stayed as they were the owner and mode that the user asked for.
-func (j *job) conform() error {
-	if j.dir.Access == (store.Access{}) {
-		return nil
-	}
-	classes := map[string]store.Class{".": store.Public}
-	for _, t := range j.trust {
-		classes[t.Cert], classes[t.CRLFile()], classes[t.Key] = store.Public, store.Public, store.OwnerOnly
-	}
-	for _, step := range j.steps {
-		classes[step.Leaf.Cert], classes[step.Leaf.CSR()] = store.Public, store.Public
-		classes[step.Leaf.Key] = store.Secret
-	}
-	for _, name := range slices.Sorted(maps.Keys(classes)) {
-		changed, err := j.dir.Conform(name, classes[name], j.DryRun)
-		if err != nil {
-			return err
-		}
-		if changed {
-			j.report.Changed = true
-			j.report.Files = append(j.report.Files, FileEntry{name, "chmod"})
-		}
-	}
-	return nil
 }

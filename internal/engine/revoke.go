@@ -3,22 +3,18 @@ package engine
 import (
 	"cmp"
 	"context"
-	"crypto/x509"
 	"fmt"
 	"maps"
-	"math/big"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/plan"
+	"github.com/sanmint/sanmint/internal/spec"
 	"github.com/sanmint/sanmint/internal/state"
-	"github.com/sanmint/sanmint/internal/store"
 	"github.com/sanmint/sanmint/internal/textfile"
-	"github.com/sanmint/sanmint/pkg/signer"
 )
 
 // Revoke adds the certificates of the hosts or files in the arguments to their CA's revocation list.
@@ -47,21 +43,23 @@ func Revoke(ctx context.Context, request Request) (*Report, error) {
 
 func (j *job) revokeArgument(argument string) error {
 	picked := j.pick(argument)
-	byHost := len(picked) == 0 || picked[0].Host == argument
-	if !byHost && len(picked) > 1 {
+	byHost := len(picked) == 0 || namesHost(argument, picked)
+	if len(picked) > 1 && (!byHost || slices.ContainsFunc(picked, func(leaf *spec.Leaf) bool { return leaf.Host != "" && leaf.Host != argument })) {
 		return ambiguous(argument, picked)
 	}
 	for _, leaf := range picked {
 		if chain, _ := j.readChain(leaf.Cert); chain != nil && !j.anyTrusts(chain) {
 			return notOurs(j.dir.Path(leaf.Cert), j.dir.Root)
 		}
-		j.revokeFile(j.trust[leaf.Authority], leaf.Cert, byHost)
+		if j.revokeFile(j.trust[leaf.Authority], leaf.Cert, byHost); byHost {
+			j.revokeWaitingKey(leaf)
+		}
 	}
 	found := len(picked) > 0
 	if byHost {
 		// A pruned host's files are gone, but its serials are still on record.
 		for _, file := range slices.Sorted(maps.Keys(j.state.Records)) {
-			if _, present := slices.BinarySearch(j.sortedListing(), file); !present && j.state.Record(file).Host == argument {
+			if !j.isListed(file) && j.state.Record(file).Host == argument {
 				j.revokeFile(j.trustOfPruned(file), file, true)
 				found = true
 			}
@@ -123,19 +121,20 @@ func (j *job) revokeFile(t *trust, file string, earlier bool) {
 	}
 }
 
+// revokeWaitingKey bars a key that has no certificate yet, since it leaks with its host.
+func (j *job) revokeWaitingKey(leaf *spec.Leaf) {
+	data, _ := j.read(leaf.PendingKey())
+	public, _ := parseIfThere(data, publicHalf)
+	if barred := (state.Issue{Key: pki.KeyIDOf(public)}); public != nil && !slices.Contains(j.state.Revoked, barred) {
+		j.state.Revoked, j.stateDiff = append(j.state.Revoked, barred), true
+	}
+}
+
 // revokeIssues revokes every unexpired serial that was issued for the keys of these issues.
 func (j *job) revokeIssues(t *trust, entry Entry, issues []state.Issue) {
-	if j.issuesByKey == nil {
-		j.issuesByKey = map[string][]state.Issue{}
-		for file := range j.state.Records {
-			for _, issue := range j.state.Record(file).Issued {
-				j.issuesByKey[issue.Key] = append(j.issuesByKey[issue.Key], issue)
-			}
-		}
-	}
 	entry.Action, entry.Reasons = plan.Keep, []string{}
 	for _, named := range issues {
-		for _, issue := range append([]state.Issue{named}, j.issuesByKey[named.Key]...) {
+		for _, issue := range append([]state.Issue{named}, j.issued().byKey[named.Key]...) {
 			if !slices.Contains(j.state.Revoked, issue) {
 				j.state.Revoked, j.stateDiff, entry.Action = append(j.state.Revoked, issue), true, Revoked
 			}
@@ -154,112 +153,4 @@ func (j *job) stillWorks(t *trust, issue state.Issue) bool {
 	// Where the issuer cannot be told, a local signer lists the serial: one too many does no harm.
 	inDoubt := !t.IsPlugin && (issue.CA == "" || len(t.Intermediates()) > 0)
 	return issue.Expires >= j.now().Unix() && (inDoubt || slices.ContainsFunc(slices.Concat(t.Trusted, t.Chain), issue.IsFrom))
-}
-
-func (j *job) planRevocations() error {
-	for _, place := range j.blueprint.Authorities {
-		t := j.trust[place]
-		if len(j.revoking[t]) == 0 {
-			continue
-		}
-		if err := j.unlock(t); err != nil {
-			return err
-		}
-		if t.Signer == nil {
-			return j.noSigner(t, nil)
-		}
-		j.report.file(place.CRLFile(), t.CRL != nil)
-		list, _ := filepath.Abs(j.dir.Path(place.CRLFile()))
-		j.report.next("copy %s to every member, and run etcd with --client-crl-file and --peer-crl-file set to it, as in --client-crl-file=%s --peer-crl-file=%[2]s. "+
-			"Adding the flags takes a restart; later lists count from the next connection", j.dir.Path(place.CRLFile()), list)
-		if place.Name != etcdAuthority && len(j.trust) > 1 {
-			j.warn("Kubernetes reads no revocation list: only sanmint ca rotate shuts out a certificate of %s", place.Name)
-		}
-	}
-	return nil
-}
-
-func (j *job) stageRevocations(tx *store.Transaction) error {
-	for _, place := range j.blueprint.Authorities {
-		t := j.trust[place]
-		if len(j.revoking[t]) == 0 {
-			continue
-		}
-		request := j.revocationList(t)
-		der, err := t.Signer.Revoke(j.ctx, request)
-		if err != nil && t.IsPlugin && t.rotation != nil {
-			cause, _ := fault.Split(err)
-			return fault.Errorf("%s", cause).Hint("the new CA cannot list the old one's certificates: end the rotation first, with sanmint ca rotate finish")
-		} else if err != nil {
-			return fmt.Errorf("cannot sign the revocation list: %w", err)
-		}
-		if err := verifyRevocations(der, request, t.Current()); err != nil {
-			return badAnswer(fmt.Errorf("the signer returned a revocation list that %w", err))
-		}
-		if err := tx.Put(store.Change{Name: place.CRLFile(), Data: der}); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (j *job) revocationList(t *trust) signer.RevocationList {
-	// etcd ignores nextUpdate, and nothing here would refresh the list in time for a reader that does not.
-	list := signer.RevocationList{Number: 1, ThisUpdate: j.now().Add(-pki.Backdate), NextUpdate: j.now().AddDate(0, 0, 1)}
-	if end := t.NotAfter(); end.After(list.NextUpdate) {
-		list.NextUpdate = end
-	}
-	if t.CRL != nil && t.CRL.Number != nil {
-		list.Number = t.CRL.Number.Int64() + 1
-	}
-	list.Entries = j.carriedEntries(t)
-	for _, issue := range j.revoking[t] {
-		if serial, ok := new(big.Int).SetString(issue.Serial, 16); ok {
-			list.Entries = append(list.Entries, x509.RevocationListEntry{SerialNumber: serial, RevocationTime: list.ThisUpdate})
-		}
-	}
-	return list
-}
-
-// carriedEntries returns the present list's entries that still matter. Those that someone else made stay
-// with a local signer; a plugin keeps its own books.
-func (j *job) carriedEntries(t *trust) (entries []x509.RevocationListEntry) {
-	if t.CRL == nil {
-		return nil
-	}
-	ours := map[string]state.Issue{}
-	for _, issue := range j.state.Revoked {
-		ours[issue.Serial] = issue
-	}
-	keepOthers := !t.IsPlugin && slices.ContainsFunc(slices.Concat(t.Trusted, t.Chain), func(ca *x509.Certificate) bool { return signedList(t.CRL, ca) })
-	for _, entry := range t.CRL.RevokedCertificateEntries {
-		if issue, known := ours[entry.SerialNumber.Text(16)]; (known && j.stillWorks(t, issue)) || (!known && keepOthers) {
-			entries = append(entries, x509.RevocationListEntry{SerialNumber: entry.SerialNumber, RevocationTime: entry.RevocationTime})
-		}
-	}
-	return entries
-}
-
-func signedList(list *x509.RevocationList, ca *x509.Certificate) bool {
-	return list.CheckSignatureFrom(ca) == nil
-}
-
-func verifyRevocations(der []byte, request signer.RevocationList, ca *x509.Certificate) error {
-	list, err := x509.ParseRevocationList(der)
-	if err != nil {
-		return fmt.Errorf("is not DER, version 2: %w", err)
-	}
-	if !signedList(list, ca) {
-		return fmt.Errorf("%q did not sign", ca.Subject)
-	}
-	listed := map[string]bool{}
-	for _, entry := range list.RevokedCertificateEntries {
-		listed[entry.SerialNumber.String()] = true
-	}
-	for _, entry := range request.Entries {
-		if !listed[entry.SerialNumber.String()] {
-			return fmt.Errorf("lacks the serial %x", entry.SerialNumber)
-		}
-	}
-	return nil
 }

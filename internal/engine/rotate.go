@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"slices"
 	"strings"
 
@@ -16,7 +15,6 @@ import (
 	"github.com/sanmint/sanmint/internal/plan"
 	"github.com/sanmint/sanmint/internal/spec"
 	"github.com/sanmint/sanmint/internal/state"
-	"github.com/sanmint/sanmint/internal/store"
 )
 
 const restartForTrust = "restart etcd and whatever else reads it, one host at a time: CA files are read only at start"
@@ -30,35 +28,23 @@ type rotator struct {
 // Rotate takes one step of a CA's rotation. The arguments are the step and, where there are several CAs, a name.
 func Rotate(ctx context.Context, request Request) (*Report, error) {
 	r := newRun(ctx, request)
-	steps := map[string]func(rotator) error{"start": rotator.start, "switch": rotator.switchOver, "finish": rotator.finish, "status": rotator.status}
+	steps := map[string]func(rotator) error{
+		"start": rotator.start, "switch": rotator.switchOver, "finish": rotator.finish, "abort": rotator.abort, "status": rotator.status,
+	}
 	if len(r.Args) == 0 || len(r.Args) > 2 || steps[r.Args[0]] == nil {
-		return nil, fault.Usagef("a rotation takes one step").Hint("give start, switch, finish or status, and the CA's name where there are several")
+		return nil, fault.Usagef("a rotation takes one step").Hint("give start, switch, finish, abort or status, and the CA's name where there are several")
 	}
 	r.DryRun = r.DryRun || r.Args[0] == "status"
 	return r.perform(plan.Certify, func(j *job) error {
-		if err := j.scan(); err != nil {
+		if err := j.loadForRotation(); err != nil {
 			return err
 		}
-		places, err := j.placesToRotate()
-		if err != nil {
-			return err
-		}
-		all := j.blueprint.Authorities
-		j.blueprint.Authorities, j.trust = places, map[*spec.Authority]*trust{}
-		j.blueprint.Leaves = slices.DeleteFunc(j.blueprint.Leaves, func(leaf *spec.Leaf) bool { return !slices.Contains(places, leaf.Authority) })
-		for _, place := range places {
-			t := &trust{rotation: j.state.Rotations[place.Cert]}
-			if t.Authority, err = authority.Load(j.dir, place, &authority.Source{}); err != nil {
-				return err
+		for _, place := range j.blueprint.Authorities {
+			t := j.trust[place]
+			if t.rotation != nil && r.Args[0] != "abort" && len(t.successorBundle()) == 0 {
+				return fault.Errorf("%s lacks the CA %s, to which it is rotating", j.dir.Path(t.Cert), t.rotation.Signer).
+					Hint("copy the file with both CAs back from any member, or run %s", rotator{j, t}.command("abort"))
 			}
-			if !t.Stored {
-				return fault.Errorf("there is no CA in %s", j.dir.Root).Hint("copy %s back from any member", place.Cert)
-			}
-			t.before = t.Trusted
-			if t.source, err = j.sourceFor(place, places); err != nil {
-				return err
-			}
-			j.trust[place], j.otherAuthorities = t, slices.DeleteFunc(slices.Clone(all), func(other *spec.Authority) bool { return other == place })
 			if err := steps[r.Args[0]](rotator{j, t}); err != nil {
 				return err
 			}
@@ -67,10 +53,57 @@ func Rotate(ctx context.Context, request Request) (*Report, error) {
 	})
 }
 
+// loadForRotation narrows what the directory holds to the CAs that the arguments mean, and their leaves.
+func (j *job) loadForRotation() error {
+	if err := j.scan(); err != nil {
+		return err
+	}
+	places, err := j.placesToRotate()
+	if err != nil {
+		return err
+	}
+	var loaded []*authority.Authority
+	j.trust = map[*spec.Authority]*trust{}
+	for _, place := range j.blueprint.Authorities {
+		ca, err := authority.Load(j.dir, place, &authority.Source{})
+		if err != nil {
+			return err
+		}
+		if !ca.Stored {
+			return fault.Errorf("there is no CA in %s", j.dir.Root).Hint("copy %s back from any member", place.Cert)
+		}
+		if loaded = append(loaded, ca); !slices.Contains(places, place) {
+			continue
+		}
+		source, err := j.sourceFor(place, places)
+		if err != nil {
+			return err
+		}
+		j.trust[place] = j.newTrust(ca, source)
+	}
+	j.authoritiesInUse, j.blueprint.Authorities = j.placesWithLeaves(), places
+	j.blueprint.Leaves = slices.DeleteFunc(j.blueprint.Leaves, func(leaf *spec.Leaf) bool { return j.trust[leaf.Authority] == nil })
+	return j.checkPins(loaded)
+}
+
+// placesWithLeaves leaves out the CA files that merely lie in the directory, unless all do.
+func (j *job) placesWithLeaves() []*spec.Authority {
+	used := slices.DeleteFunc(slices.Clone(j.blueprint.Authorities), func(place *spec.Authority) bool {
+		return !slices.ContainsFunc(j.blueprint.Leaves, func(leaf *spec.Leaf) bool { return leaf.Authority == place })
+	})
+	if len(used) == 0 {
+		return j.blueprint.Authorities
+	}
+	return used
+}
+
 func (j *job) placesToRotate() ([]*spec.Authority, error) {
 	all := j.blueprint.Authorities
-	if len(j.Args) == 1 && (len(all) == 1 || j.Args[0] == "status") {
+	if len(j.Args) == 1 && j.Args[0] == "status" {
 		return all, nil
+	}
+	if used := j.placesWithLeaves(); len(j.Args) == 1 && len(used) == 1 {
+		return used, nil
 	}
 	names := make([]string, len(all))
 	for i, place := range all {
@@ -82,6 +115,11 @@ func (j *job) placesToRotate() ([]*spec.Authority, error) {
 		Hint("as in: sanmint ca rotate %s %s", j.Args[0], names[0])
 }
 
+// others returns the CAs in use besides the one that rotates.
+func (r rotator) others() []*spec.Authority {
+	return slices.DeleteFunc(slices.Clone(r.authoritiesInUse), func(place *spec.Authority) bool { return place == r.Authority.Authority })
+}
+
 func rotationStep(rotation *state.Rotation) string {
 	if rotation.Switched {
 		return "switched"
@@ -91,7 +129,7 @@ func rotationStep(rotation *state.Rotation) string {
 
 func (r rotator) command(step string) string {
 	words := []string{"sanmint", "ca", "rotate", step, "-d", r.dir.Root}
-	if len(r.otherAuthorities) > 0 {
+	if len(r.others()) > 0 {
 		words = append(words, r.Name)
 	}
 	if step == "switch" {
@@ -115,29 +153,6 @@ func (r rotator) status() error {
 	return nil
 }
 
-// successor opens the new CA that the options name.
-func (r rotator) successor() (*authority.Authority, error) {
-	next := &authority.Authority{Authority: &spec.Authority{Name: r.Name, Cert: r.Cert, Key: r.PendingKey()}}
-	given, err := r.source.Certificates()
-	if err != nil {
-		return nil, err
-	}
-	if next.Trusted = given; r.rotation != nil {
-		next.Trusted = r.Trusted
-		if r.rotation.Switched {
-			next.Key = r.Key
-		}
-	}
-	if err := next.Open(r.ctx, r.dir, r.source, true); err != nil {
-		return nil, err
-	}
-	if r.rotation != nil && next.Signer != nil && pki.Fingerprint(next.Current()) != r.rotation.Signer {
-		return nil, fault.Errorf("the rotation that is under way is to the CA %s, and this is another", r.rotation.Signer).
-			Hint("give the options that start was given, and finish that rotation first")
-	}
-	return next, next.CheckUsable(r.now())
-}
-
 func (r rotator) start() error {
 	if r.rotation != nil && r.rotation.Switched {
 		return fault.Errorf("the rotation of %s has switched already", r.Cert).Hint("end it first: %s", r.command("finish"))
@@ -150,56 +165,38 @@ func (r rotator) start() error {
 	if err != nil {
 		return err
 	}
-	r.rotation = &state.Rotation{Signer: pki.Fingerprint(next.Current())}
-	for _, cert := range next.Trusted {
-		r.rotation.New = append(r.rotation.New, pki.Fingerprint(cert))
-	}
+	added := without(next.Trusted, r.Trusted)
+	r.rotation = &state.Rotation{Signer: pki.Fingerprint(next.Current()), New: fingerprints(next.Trusted), Added: fingerprints(added)}
 	r.state.Rotations[r.Cert] = r.rotation
-	added := slices.DeleteFunc(slices.Clone(next.Trusted), func(cert *x509.Certificate) bool { return slices.ContainsFunc(r.Trusted, cert.Equal) })
 	return cmp.Or(r.setTrusted(slices.Concat(r.Trusted, added), false), r.status())
 }
 
-func (r rotator) chooseSuccessor() (*authority.Authority, error) {
-	if !r.source.IsExternal() {
-		return r.makeSuccessor()
+func fingerprints(certs []*x509.Certificate) (list []string) {
+	for _, cert := range certs {
+		list = append(list, pki.Fingerprint(cert))
 	}
-	next, err := r.successor()
-	if err != nil {
-		return nil, err
-	}
-	if slices.ContainsFunc(r.Trusted, next.Current().Equal) {
-		return nil, fault.Errorf("%s has this CA already", r.dir.Path(r.Cert)).Hint("name the new CA, or name none to have one made")
-	}
-	for _, other := range r.otherAuthorities {
-		if chain, _ := r.readChain(other.Cert); chain != nil && pki.SameKey(chain[0].PublicKey, next.Current().PublicKey) {
-			return nil, fault.Errorf("the new CA would share its key with %s", other.Name).Hint("give each CA its own")
-		}
-	}
-	return next, nil
+	return list
 }
 
-// makeSuccessor makes a CA like the old one. A serial number in its subject lets every verifier tell them apart.
-func (r rotator) makeSuccessor() (*authority.Authority, error) {
-	old := r.Current()
-	keyType := pki.TypeOf(old.PublicKey)
-	if keyType.IsWeak() {
-		keyType = ""
+// abort undoes start.
+func (r rotator) abort() error {
+	if r.rotation == nil {
+		return r.status()
 	}
-	subject := pkix.Name{CommonName: old.Subject.CommonName, Organization: old.Subject.Organization, SerialNumber: r.now().UTC().Format("20060102150405")}
-	days := cmp.Or(r.Options.Number(option.CADays), max(defaultCADays, pki.Days(old.NotBefore, old.NotAfter)))
-	key, cert, err := r.newCA(subject, r.keyTypeOr(keyType), days)
-	if err != nil {
-		return nil, err
+	if r.rotation.Switched && len(r.successorBundle()) > 0 {
+		return fault.Errorf("the rotation of %s has switched, and certificates depend on the new CA", r.Cert).
+			Hint("end it with %s, and then rotate again", r.command("finish"))
 	}
-	keyPEM, err := pki.EncodeKey(key)
-	if err != nil {
-		return nil, err
-	}
-	if r.changes, err = r.archived(r.PendingKey()); err != nil {
-		return nil, err
-	}
-	r.changes = append(r.changes, store.Change{Name: r.PendingKey(), Data: keyPEM, Class: store.OwnerOnly})
-	return &authority.Authority{Trusted: []*x509.Certificate{cert}}, nil
+	added := withFingerprints(r.Trusted, r.rotation.Added...)
+	delete(r.state.Rotations, r.Cert)
+	r.stateDiff = true
+	r.report.next("copy %s to every host that has the one with both CAs", r.dir.Path(r.Cert))
+	r.report.next(restartForTrust)
+	return cmp.Or(r.retire(r.PendingKey()), r.setTrusted(without(r.Trusted, added), false))
+}
+
+func without(certs, others []*x509.Certificate) []*x509.Certificate {
+	return slices.DeleteFunc(slices.Clone(certs), func(cert *x509.Certificate) bool { return slices.ContainsFunc(others, cert.Equal) })
 }
 
 func (r rotator) notStarted() error {
@@ -226,9 +223,7 @@ func (r rotator) switchOver() error {
 		}
 	}
 	// Programs that sign with a CA file, as kubeadm does, take its first certificate.
-	ordered := slices.Clone(r.Trusted)
-	rank := func(cert *x509.Certificate) bool { return pki.Fingerprint(cert) != r.rotation.Signer }
-	ordered = append(slices.DeleteFunc(slices.Clone(ordered), rank), slices.DeleteFunc(ordered, func(c *x509.Certificate) bool { return !rank(c) })...)
+	ordered := append(r.successorBundle(), without(r.Trusted, r.successorBundle())...)
 	if err := r.setTrusted(ordered, next.Signer != nil); err != nil {
 		return err
 	}
@@ -236,36 +231,6 @@ func (r rotator) switchOver() error {
 		err = r.requireSigner(r.trust, due)
 	}
 	return cmp.Or(err, r.status())
-}
-
-// swapKeys archives the old CA's key wherever it is, and puts the new one, if it is ours, in its place.
-func (r rotator) swapKeys() error {
-	pending, err := r.read(r.PendingKey())
-	if err != nil {
-		return err
-	}
-	keys := []string{r.Key}
-	for _, mirror := range r.Mirrors {
-		if key := r.keyOf(mirror); r.dir.Exists(key) {
-			keys = append(keys, key)
-		}
-	}
-	for _, key := range keys {
-		if pending == nil || r.source.IsExternal() {
-			err = r.retire(key)
-		} else {
-			var old []store.Change
-			old, err = r.archived(key)
-			r.changes = append(append(r.changes, old...), store.Change{Name: key, Data: pending, Class: store.OwnerOnly})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if pending != nil && !r.source.IsExternal() {
-		r.changes = append(r.changes, store.Change{Name: r.PendingKey(), Remove: true})
-	}
-	return nil
 }
 
 func (r rotator) finish() error {
@@ -287,7 +252,7 @@ func (r rotator) finish() error {
 	}
 	old, err := r.archived(r.Cert)
 	r.changes = append(r.changes, old...)
-	remaining := slices.DeleteFunc(slices.Clone(r.Trusted), r.isRetired)
+	remaining := withFingerprints(r.Trusted, r.rotation.New...)
 	delete(r.state.Rotations, r.Cert)
 	record := r.state.Record(r.Cert)
 	record.Planned, r.stateDiff = remaining[0].SerialNumber.Text(16), true
@@ -300,12 +265,7 @@ func (r rotator) finish() error {
 }
 
 // needsNewCA reports whether a good certificate would stop working without the old CA.
-func needsNewCA(step *plan.Step) bool {
-	has := func(rule string) bool {
-		return slices.ContainsFunc(step.Reasons, func(reason plan.Reason) bool { return reason.Rule == rule })
-	}
-	return has(plan.Retired) && !has(plan.Revoked)
-}
+func needsNewCA(step *plan.Step) bool { return step.Cites(plan.Retired) && !step.Cites(plan.Revoked) }
 
 // setTrusted plans a new content for the CA file and for the kubeconfigs that embed it. With reissue,
 // it also plans new certificates for those under the old CA. A rotation changes nothing else.
@@ -323,6 +283,12 @@ func (r rotator) setTrusted(certs []*x509.Certificate, reissue bool) error {
 		canSign := reissue && (!r.IsPlugin || step.Key != plan.RemoteKey || step.CSR != nil)
 		if step.Signs() && (!canSign || !needsNewCA(step)) {
 			step.Postpone()
+		}
+		if !step.Changes() {
+			continue
+		}
+		if obstacle := r.checkReplaceable(step.Leaf.Cert); obstacle != nil {
+			r.passOver(step, obstacle)
 		}
 	}
 	r.steps = steps

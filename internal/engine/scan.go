@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
+	"maps"
 	"path"
-	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
+	"github.com/sanmint/sanmint/internal/authority"
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/kubeconfig"
-	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/profile"
 	"github.com/sanmint/sanmint/internal/spec"
@@ -32,19 +35,49 @@ const etcdAuthority = "etcd-ca"
 // maxScanDepth reaches hosts/HOST/pki/etcd from one directory above.
 const maxScanDepth = 5
 
+var backupName = regexp.MustCompile(`(?i)(^|[-_.])(bak|backups?|bkp|old|orig|tmp)([-_.0-9]|$)`)
+
+// listDeep lists the directory whatever its layout. It passes over the subdirectories that are named like
+// backups, and returns those too.
+func (j *job) listDeep() (files, backups []string, err error) {
+	recorded := sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(j.state.Records)) })
+	isHosts := func(dir string) bool {
+		i, _ := slices.BinarySearch(recorded(), dir+"/")
+		return path.Base(path.Dir(dir)) == "hosts" || (i < len(recorded()) && strings.HasPrefix(recorded()[i], dir+"/"))
+	}
+	files, err = j.dir.List(func(dir string) bool {
+		name := path.Base(dir)
+		isOwn := name == spec.PendingDir || name == spec.ArchiveDir
+		if (!isOwn && !backupName.MatchString(name)) || isHosts(dir) {
+			return strings.Count(dir, "/") < maxScanDepth
+		}
+		if !isOwn && name != "tmp" { // kubeadm's, and so no news
+			backups = append(backups, strconv.Quote(dir))
+		}
+		return false
+	})
+	return files, backups, err
+}
+
+// worthReading spares a scan the keys and whatever else cannot be a certificate.
+func (j *job) worthReading(file string) bool {
+	if j.state.Records[file] != nil || slices.Contains(j.Args, file) {
+		return true
+	}
+	stem, namedLikeKey := strings.CutSuffix(file, "-key.pem")
+	return mayHoldCertificate(file) && (!namedLikeKey || !j.isListed(stem+".pem"))
+}
+
 // scan makes a blueprint of what the directory holds, whichever tool laid it out.
 func (j *job) scan() (err error) {
-	j.listing, err = j.dir.List(func(dir string) bool {
-		// kubeadm keeps its backups in tmp.
-		return !slices.Contains([]string{spec.PendingDir, spec.ArchiveDir, "tmp"}, path.Base(dir)) && strings.Count(dir, "/") < maxScanDepth
-	})
-	if err != nil {
+	var backups []string
+	if j.listing, backups, err = j.listDeep(); err != nil {
 		return err
 	}
-	files := slices.DeleteFunc(slices.Clone(j.listing), func(file string) bool {
-		isKey := strings.HasSuffix(file, "-key.pem") && j.state.Records[file] == nil
-		return isKey || (!mayHoldCertificate(file) && j.state.Records[file] == nil && !slices.Contains(j.Args, file))
-	})
+	if len(backups) > 0 {
+		j.warn("left alone as a backup: %s; to work on one, name it with -d", listSome(backups))
+	}
+	files := slices.DeleteFunc(slices.Clone(j.listing), func(file string) bool { return !j.worthReading(file) })
 	sightings := make([]*sighting, len(files))
 	err = forEach(j.ctx, len(files), func(_ context.Context, i int) error {
 		sightings[i] = j.sight(files[i])
@@ -94,23 +127,24 @@ func (j *job) keyOf(cert string) string {
 	}
 	conventional, stem := spec.KeyFor(cert), spec.Stem(cert)
 	for _, key := range []string{conventional, stem + ".key", stem + "-key.pem", stem + ".key.pem", stem + "_key.pem"} {
-		if _, found := slices.BinarySearch(j.sortedListing(), key); found {
+		if j.isListed(key) {
 			return key
 		}
 	}
 	return conventional
 }
 
-func (j *job) sortedListing() []string {
+func (j *job) isListed(file string) bool {
 	if j.sorted == nil {
 		j.sorted = slices.Sorted(slices.Values(j.listing))
 	}
-	return j.sorted
+	_, found := slices.BinarySearch(j.sorted, file)
+	return found
 }
 
 // scanAuthorities takes files with the same certificates for one CA, whose place is the one that has its key.
 func (j *job) scanAuthorities(sightings []*sighting) map[*spec.Authority][]*x509.Certificate {
-	cas := slices.DeleteFunc(slices.Clone(sightings), func(s *sighting) bool { return s.cas == nil })
+	cas := withoutUsersCopies(slices.DeleteFunc(slices.Clone(sightings), func(s *sighting) bool { return s.cas == nil }))
 	rank := func(s *sighting) int {
 		depth := strings.Count(s.file, "/")
 		if j.state.Rotations[s.file] != nil {
@@ -125,7 +159,9 @@ func (j *job) scanAuthorities(sightings []*sighting) map[*spec.Authority][]*x509
 	for _, found := range cas {
 		i := slices.IndexFunc(j.blueprint.Authorities, func(place *spec.Authority) bool { return sameCertificates(bundles[place], found.cas) })
 		if i >= 0 {
-			j.blueprint.Authorities[i].Mirrors = append(j.blueprint.Authorities[i].Mirrors, found.file)
+			if j.dir.Writable(found.file) == nil {
+				j.blueprint.Authorities[i].Mirrors = append(j.blueprint.Authorities[i].Mirrors, found.file)
+			}
 			continue
 		}
 		place := &spec.Authority{Name: path.Base(spec.Stem(found.file)), Cert: found.file, Key: j.keyOf(found.file)}
@@ -138,6 +174,21 @@ func (j *job) scanAuthorities(sightings []*sighting) map[*spec.Authority][]*x509
 		j.blueprint.Authorities = []*spec.Authority{{Name: "ca", Cert: "ca.pem", Key: "ca-key.pem"}}
 	}
 	return bundles
+}
+
+// withoutUsersCopies drops a file that lies beside ca.pem or ca.crt and holds one of the same CAs, as the
+// file that --ca-cert names may. It is not sanmint's to change.
+func withoutUsersCopies(cas []*sighting) []*sighting {
+	main := map[string]*sighting{}
+	for _, found := range cas {
+		if path.Base(spec.Stem(found.file)) == "ca" {
+			main[path.Dir(found.file)] = found
+		}
+	}
+	return slices.DeleteFunc(cas, func(found *sighting) bool {
+		beside := main[path.Dir(found.file)]
+		return beside != nil && path.Base(spec.Stem(found.file)) != "ca" && authority.Overlap(found.cas, beside.cas)
+	})
 }
 
 func (j *job) scanLeaves(sightings []*sighting, bundles map[*spec.Authority][]*x509.Certificate) {
@@ -172,6 +223,12 @@ func (j *job) hostOf(file string) string {
 	return host
 }
 
+// isNamedAsClient reports whether a built-in profile gives this path to a certificate that cannot serve.
+func (j *job) isNamedAsClient(file string) bool {
+	pattern, _, known := j.knownLayout().Match(file)
+	return known && pattern.Kind != nil && !slices.Contains(pattern.Kind.Usages, x509.ExtKeyUsageServerAuth)
+}
+
 // knownLayout has the file names of the built-in profiles that are telling by themselves.
 func (j *job) knownLayout() spec.Layout {
 	if j.layout == nil {
@@ -182,40 +239,4 @@ func (j *job) knownLayout() spec.Layout {
 		}
 	}
 	return j.layout
-}
-
-// inDir returns an argument as a path inside the directory, if it names a file there.
-func (j *job) inDir(argument string) string {
-	root, rootErr := filepath.Abs(j.dir.Root)
-	file, fileErr := filepath.Abs(argument)
-	if inside, err := filepath.Rel(root, file); cmp.Or(rootErr, fileErr, err) == nil && filepath.IsLocal(inside) && j.dir.Exists(inside) {
-		return filepath.ToSlash(inside)
-	}
-	return argument
-}
-
-// pick returns the leaves that an argument names: by path, by name, by host, or by file name alone.
-func (j *job) pick(argument string) []*spec.Leaf {
-	file := j.inDir(argument)
-	for _, matches := range []func(*spec.Leaf) bool{
-		func(leaf *spec.Leaf) bool { return leaf.Cert == file || leaf.Name() == argument },
-		func(leaf *spec.Leaf) bool { return leaf.Host == argument },
-		func(leaf *spec.Leaf) bool {
-			return strings.HasSuffix(leaf.Cert, "/"+argument) || strings.HasSuffix(leaf.Name(), "/"+argument)
-		},
-	} {
-		if picked := slices.DeleteFunc(slices.Clone(j.blueprint.Leaves), func(leaf *spec.Leaf) bool { return !matches(leaf) }); len(picked) > 0 {
-			return picked
-		}
-	}
-	return nil
-}
-
-func (j *job) noSuchCertificate(argument string) error {
-	names := make([]string, len(j.blueprint.Leaves))
-	for i, leaf := range j.blueprint.Leaves {
-		names[i] = leaf.Name()
-	}
-	return fault.Errorf("%s has no certificate or host %q", j.dir.Root, argument).
-		Hint("it has %s; %s", cmp.Or(listSome(names), "none"), "sanmint check "+option.Dir.Flag()+" DIR lists them all")
 }

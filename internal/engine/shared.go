@@ -68,7 +68,8 @@ func (j *job) planSharedFiles() error {
 func (j *job) planConfiguration() error {
 	present, err := j.read(opensslConf)
 	// The file holds all members' names, which a run on some of the hosts does not know.
-	if isPart := j.limited != nil || j.Options.On(option.Partial); err != nil || (isPart && (present != nil || j.Ship)) || len(j.blueprint.Leaves) == 0 {
+	isPart := j.limited != nil || j.Options.On(option.Partial)
+	if err != nil || (isPart && (present != nil || j.Ship)) || j.leavesMembersOut() || len(j.blueprint.Leaves) == 0 {
 		return err
 	}
 	text, err := opensslconf.Render(sharedConfig(j.blueprint.Leaves))
@@ -117,10 +118,14 @@ func (j *job) planKeyPair(pair spec.KeyPair) error {
 	return err
 }
 
+func (j *job) leavesMembersOut() bool {
+	return slices.ContainsFunc(j.blueprint.Members, func(host string) bool { return !j.selected(host) })
+}
+
 // mayHaveTwin reports whether another directory may serve the same cluster: this run leaves members
 // out, under CAs that it does not make itself.
 func (j *job) mayHaveTwin() bool {
-	leavesOut := j.Options.On(option.Partial) || slices.ContainsFunc(j.blueprint.Members, func(host string) bool { return !j.selected(host) })
+	leavesOut := j.Options.On(option.Partial) || j.leavesMembersOut()
 	return leavesOut && !slices.ContainsFunc(j.blueprint.Authorities, func(place *spec.Authority) bool { return !j.trust[place].Exists() })
 }
 

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"crypto/x509"
 	"fmt"
-	"path"
 	"slices"
-	"strings"
-	"time"
 
 	"github.com/sanmint/sanmint/internal/authority"
 	"github.com/sanmint/sanmint/internal/fault"
@@ -30,74 +27,6 @@ type trust struct {
 	keyPEM   []byte              // of a CA that this job makes
 }
 
-// valuesFor returns the values of a CA option that apply to one of the authorities.
-// A value that starts with no CA's name applies to all, where shared allows that.
-func (r *run) valuesFor(given *option.Option, name string, all []*spec.Authority, shared bool) ([]string, error) {
-	names := make([]string, len(all))
-	for i, place := range all {
-		names[i] = place.Name
-	}
-	var general, own []string
-	for _, value := range r.Options.List(given) {
-		target, rest, found := strings.Cut(value, "=")
-		// With one CA, ca=FILE among a signer's options is the signer's own.
-		switch named := found && slices.Contains(names, target) && (given != option.SignerOption || strings.Contains(rest, "=")); {
-		case named && target == name:
-			own = append(own, rest)
-		case named:
-		case len(all) > 1 && !shared:
-			return nil, fault.Usagef("%s %q does not say which CA it is for", r.Options.Source(given), value).
-				Hint("write NAME=%s, where NAME is one of %s", value, strings.Join(names, ", "))
-		default:
-			general = append(general, value)
-		}
-	}
-	return append(general, own...), nil
-}
-
-// sourceFor returns what the options say about one CA.
-func (r *run) sourceFor(place *spec.Authority, all []*spec.Authority) (*authority.Source, error) {
-	if source := r.sources[place.Cert]; source != nil {
-		return source, nil
-	}
-	var faults fault.List
-	last := func(given *option.Option, shared bool) string {
-		values, err := r.valuesFor(given, place.Name, all, shared)
-		if faults.Add(err); len(values) > 1 && !shared {
-			faults.Add(fault.Usagef("%s is given twice for one CA", given.Flag()).Hint("put a chain or a bundle in one file"))
-		}
-		if len(values) == 0 {
-			return ""
-		}
-		return values[len(values)-1]
-	}
-	source := &authority.Source{
-		CertFile:          last(option.CACert, false),
-		KeyFile:           last(option.CAKey, false),
-		PassphraseFile:    r.Options.Text(option.CAPassphraseFile),
-		VaultPasswordFile: r.Options.Text(option.VaultPasswordFile),
-		Prompt:            r.Prompt,
-	}
-	source.Plugin.Name, source.Plugin.SHA256 = last(option.Signer, true), last(option.SignerSHA256, true)
-	source.Plugin.Timeout = time.Duration(r.Options.Number(option.SignerTimeout)) * time.Second
-	source.Plugin.Options = map[string]string{}
-	settings, _ := r.valuesFor(option.SignerOption, place.Name, all, true)
-	for _, setting := range settings {
-		key, value, found := strings.Cut(setting, "=")
-		if source.Plugin.Options[key] = value; !found || !r.Options.IsSet(option.Signer) {
-			faults.Add(fault.Usagef("--signer-option takes KEY=VALUE, and goes with --signer").Hint("for example: --signer vault --signer-option mount=pki"))
-		}
-	}
-	if source.KeyFile != "" && source.Plugin.Name != "" {
-		faults.Add(fault.Usagef("both --ca-key and --signer were given for one CA").Hint("give one or the other"))
-	}
-	if r.sources == nil {
-		r.sources = map[string]*authority.Source{}
-	}
-	r.sources[place.Cert] = source
-	return source, faults.Err()
-}
-
 // loadTrust reads the blueprint's authorities and, if the job may sign, finds their signers.
 func (j *job) loadTrust(open bool) error {
 	j.trust = map[*spec.Authority]*trust{}
@@ -114,7 +43,7 @@ func (j *job) loadTrust(open bool) error {
 		if err != nil {
 			return err
 		}
-		t := &trust{Authority: ca, source: source, rotation: j.state.Rotations[place.Cert], rewrite: !ca.Stored && ca.Exists(), before: ca.Trusted}
+		t := j.newTrust(ca, source)
 		if err := j.receiveTrust(t); err != nil {
 			return err
 		}
@@ -124,14 +53,34 @@ func (j *job) loadTrust(open bool) error {
 	if err := j.checkKeysDiffer(loaded); err != nil {
 		return err
 	}
-	var pins []string
-	for pin := range strings.FieldsFuncSeq(strings.Join(j.Options.List(option.CAFingerprint), ","), func(r rune) bool { return r == ',' }) {
-		pins = append(pins, pin[strings.LastIndex(pin, "=")+1:]) // whether a CA's name or openssl's label comes first
-	}
 	if j.goal == plan.MakeRequests && !slices.ContainsFunc(loaded, (*authority.Authority).Exists) {
 		return nil // requests need no CA
 	}
-	return authority.CheckPins(loaded, pins, j.Options.Source(option.CAFingerprint))
+	return j.checkPins(loaded)
+}
+
+func (j *job) newTrust(ca *authority.Authority, source *authority.Source) *trust {
+	if !ca.Stored {
+		delete(j.state.Rotations, ca.Cert) // of a CA whose files were all removed
+	} else if j.state.Rotations[ca.Cert] == nil && j.hasPending {
+		j.recoverRotation(ca)
+	}
+	return &trust{Authority: ca, source: source, rotation: j.state.Rotations[ca.Cert], rewrite: !ca.Stored && ca.Exists(), before: ca.Trusted}
+}
+
+// recoverRotation tells from a trusted CA's waiting key that a rotation has started, though the state is lost.
+func (j *job) recoverRotation(ca *authority.Authority) {
+	if successor := pki.Latest(ca.Trusted, j.hasKeyIn(ca.PendingKey())); successor != nil {
+		only := []string{pki.Fingerprint(successor)}
+		j.state.Rotations[ca.Cert] = &state.Rotation{Signer: only[0], New: only, Added: only}
+	}
+}
+
+// hasKeyIn returns a test of whether a certificate is for the key in a file.
+func (r *run) hasKeyIn(file string) func(*x509.Certificate) bool {
+	data, _ := r.read(file)
+	public, _ := parseIfThere(data, publicHalf)
+	return func(cert *x509.Certificate) bool { return pki.SameKey(public, cert.PublicKey) }
 }
 
 func (j *job) checkKeysDiffer(loaded []*authority.Authority) error {
@@ -157,17 +106,33 @@ func (j *job) preparePlanning(t *trust) {
 	for _, issue := range j.state.Revoked {
 		keys[issue.Key] = true
 	}
+	// The old CA may share a root with the new one, so only the latter's own signature counts.
+	var successor []*x509.Certificate
+	if t.rotation != nil && t.rotation.Switched {
+		successor = t.successorBundle()
+	}
 	t.planning = plan.CA{
 		Trusted:   t.Trusted,
 		CanSign:   t.Signer != nil || t.Locked || !t.Exists(),
 		NotAfter:  t.NotAfter(),
 		IsRevoked: func(issue state.Issue) bool { return serials[issue.Serial] || keys[issue.Key] },
-		IsRetired: t.isRetired,
+		IsRetired: func(chain []*x509.Certificate) bool {
+			return len(successor) > 0 && pki.Issuers(chain, successor) == nil
+		},
+		IsAnothers: func(serial string) bool {
+			file := j.issued().files[serial]
+			return file != "" && j.dir.Exists(file)
+		},
 	}
 }
 
-func (t *trust) isRetired(issuer *x509.Certificate) bool {
-	return t.rotation != nil && t.rotation.Switched && !slices.Contains(t.rotation.New, pki.Fingerprint(issuer))
+// successorBundle holds just the CA that a rotation moves to.
+func (t *trust) successorBundle() []*x509.Certificate {
+	return withFingerprints(t.Trusted, t.rotation.Signer)
+}
+
+func withFingerprints(certs []*x509.Certificate, fingerprints ...string) []*x509.Certificate {
+	return slices.DeleteFunc(slices.Clone(certs), func(cert *x509.Certificate) bool { return !slices.Contains(fingerprints, pki.Fingerprint(cert)) })
 }
 
 // requireSigner makes sure, before anything is written, that the CA can sign for the steps.
@@ -238,31 +203,6 @@ func (j *job) noSigner(t *trust, steps []*plan.Step) error {
 		return nil
 	}
 	return problem
-}
-
-// guardAgainstSecondCA refuses to start trusting a CA where certificates from another exist.
-func (j *job) guardAgainstSecondCA(t *trust) error {
-	if t.Stored || (!t.create && !t.rewrite) {
-		return nil
-	}
-	for _, file := range j.listing {
-		// With several CAs, a file of a known kind speaks only for its own.
-		if pattern, _, known := j.blueprint.Layout.Match(file); known && len(j.trust) > 1 &&
-			((pattern.Kind != nil && pattern.Kind.Authority != t.Authority.Authority) || (pattern.Kind == nil && pattern.From != t.Cert)) {
-			continue
-		}
-		if !mayHoldCertificate(file) || slices.ContainsFunc(j.blueprint.Authorities, func(other *spec.Authority) bool { return other.Cert == file }) {
-			continue
-		}
-		chain, err := j.readChain(file)
-		_, _, known := j.blueprint.Layout.Match(file)
-		damaged := err != nil && known && !j.holdsKey(file) && !t.Exists()
-		if damaged || (chain != nil && !j.anyTrusts(chain)) {
-			return fault.Errorf("%s is there, but its CA, %s, is not", j.dir.Path(file), j.dir.Path(t.Cert)).
-				Hint("copy %s back from any member or a backup; for a new cluster, use an empty directory", path.Base(t.Cert))
-		}
-	}
-	return nil
 }
 
 func (j *job) anyTrusts(chain []*x509.Certificate) bool {

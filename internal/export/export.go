@@ -18,10 +18,11 @@ import (
 
 // Identity is one leaf with all that its user needs.
 type Identity struct {
-	Name    string
-	Key     crypto.Signer
-	Chain   []*x509.Certificate // the leaf, then its intermediates
-	Trusted []*x509.Certificate
+	Name     string
+	IsServer bool
+	Key      crypto.Signer
+	Chain    []*x509.Certificate // the leaf, then its intermediates
+	Trusted  []*x509.Certificate
 
 	CertPath, KeyPath, CAPath, CRLPath string // absolute; CRLPath is empty where there is no list
 }
@@ -86,7 +87,7 @@ func (i *Identity) EtcdEnv() ([]byte, error) {
 			fmt.Fprintf(&out, "%s=\"%s\"\n", variable, escape.Replace(value))
 		}
 	}
-	if !pki.Permits(i.Chain[0], x509.ExtKeyUsageServerAuth) {
+	if !i.IsServer {
 		set("ETCDCTL_CACERT", i.CAPath)
 		set("ETCDCTL_CERT", i.CertPath)
 		set("ETCDCTL_KEY", i.KeyPath)

@@ -84,19 +84,36 @@ func IssuedBy(cert, issuer *x509.Certificate) bool {
 // TrustedIssuer returns the certificate among trusted that chain, a leaf and the intermediates sent
 // with it, leads to; or nil. Like IssuedBy, it ignores time.
 func TrustedIssuer(chain, trusted []*x509.Certificate) *x509.Certificate {
+	if issuers := Issuers(chain, trusted); issuers != nil {
+		return issuers[len(issuers)-1]
+	}
+	return nil
+}
+
+// Issuers returns the way from a leaf's issuer up to its TrustedIssuer, or nil.
+func Issuers(chain, trusted []*x509.Certificate) (issuers []*x509.Certificate) {
 	cert, rest := chain[0], slices.Clone(chain[1:])
 	for {
 		signed := func(issuer *x509.Certificate) bool { return IssuedBy(cert, issuer) }
-		if i := slices.IndexFunc(trusted, signed); i >= 0 {
-			return trusted[i]
+		if anchor := Latest(trusted, signed); anchor != nil {
+			return append(issuers, anchor)
 		}
-		i := slices.IndexFunc(rest, signed)
-		if i < 0 {
+		if cert = Latest(rest, signed); cert == nil {
 			return nil
 		}
-		cert = rest[i]
-		rest = slices.Delete(rest, i, i+1)
+		issuers, rest = append(issuers, cert), slices.DeleteFunc(rest, cert.Equal)
 	}
+}
+
+// Latest returns the certificate that ends last among those that pass the test, or nil. A CA that was
+// renewed on its key may be in a bundle twice.
+func Latest(certs []*x509.Certificate, test func(*x509.Certificate) bool) (latest *x509.Certificate) {
+	for _, cert := range certs {
+		if (latest == nil || cert.NotAfter.After(latest.NotAfter)) && test(cert) {
+			latest = cert
+		}
+	}
+	return latest
 }
 
 // IsSelfSigned reports whether a certificate names itself as its issuer.

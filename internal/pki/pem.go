@@ -22,6 +22,9 @@ const MaxFileSize = 16 << 20
 // ErrEncrypted is returned for a key that needs a passphrase when none was given.
 var ErrEncrypted = errors.New("the key is encrypted")
 
+// ErrUndecryptable is returned for a key that the passphrase does not open.
+var ErrUndecryptable = errors.New("cannot decrypt the key; is the passphrase right?")
+
 // EncodeKey returns a private key as unencrypted PKCS#8.
 func EncodeKey(key crypto.Signer) ([]byte, error) {
 	der, err := x509.MarshalPKCS8PrivateKey(key)
@@ -57,6 +60,7 @@ func blocks(data []byte, suffix string) ([]*pem.Block, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = bytes.ReplaceAll(text, []byte("\uFEFF"), nil) // files that were joined keep their marks
 	var found []*pem.Block
 	undecoded := bytes.Count(text, []byte("-----BEGIN "))
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
@@ -76,10 +80,10 @@ func blocks(data []byte, suffix string) ([]*pem.Block, error) {
 	return found, nil
 }
 
-// HasPrivateKey reports whether PEM data holds a private key of any kind.
+// HasPrivateKey reports whether PEM data holds a private key of any kind, whole or damaged.
 func HasPrivateKey(data []byte) bool {
-	_, err := blocks(data, "PRIVATE KEY")
-	return err == nil
+	text, _ := textfile.Decode(data)
+	return bytes.Contains(text, []byte("PRIVATE KEY-----"))
 }
 
 // ParseCertificates returns every certificate in PEM data, at least one. Other blocks are passed over.
@@ -153,7 +157,7 @@ func parseKeyBlock(block *pem.Block, passphrase func() ([]byte, error)) (any, er
 		key, err = ssh.ParseRawPrivateKeyWithPassphrase(pem.EncodeToMemory(block), secret)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot decrypt the key; is the passphrase right? (%w)", err)
+		return nil, fmt.Errorf("%w (%w)", ErrUndecryptable, err)
 	}
 	return key, nil
 }

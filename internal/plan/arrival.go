@@ -57,11 +57,11 @@ func (d *decision) vetArrival(chain []*x509.Certificate) error {
 	}
 	// The signer may know the origins of names better, so what this run merely keeps may be gone,
 	// and what it would drop may still be there.
-	got, planned := claimsOf(specOf(cert)), claimsOf(d.Spec(cert.PublicKey))
+	got, planned := certificateClaims(cert), claimsOf(d.Spec(cert.PublicKey))
 	needed := claimsOf((&Step{Leaf: d.Leaf}).Spec(cert.PublicKey)).without(subjectClaims((&Step{Leaf: d.Leaf}).subject())...)
 	allowed := slices.Concat(planned, claims{commonNameClaim(d.Leaf.CommonName), commonNameClaim(d.Leaf.OtherCommonName)})
 	if d.inherited != nil {
-		allowed = append(allowed, claimsOf(specOf(d.cert))...)
+		allowed = append(allowed, certificateClaims(d.cert)...)
 	}
 	if excess := got.without(allowed...); len(excess) > 0 {
 		return fmt.Errorf("has more than the plan: %s", excess)

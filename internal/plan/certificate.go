@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"crypto/x509"
 	"slices"
 	"time"
 
@@ -56,26 +57,31 @@ func (d *decision) judgeKey() {
 
 func (d *decision) judgeIssuer() {
 	switch {
-	case d.issuer == nil:
+	case d.issuers == nil:
 		d.because(Untrusted, "its issuer %q is not in %s", d.cert.Issuer, d.Leaf.Authority.Cert)
 	case !d.Current.Own:
 		d.because(KeyMismatch, "the certificate is that of %q", d.cert.Subject)
-	case d.ca.IsRetired(d.issuer):
+	case d.ca.IsRetired(d.held.Chain):
 		d.because(Retired, "its CA is being rotated out")
+	case d.usesSHA1():
+		d.because(Untrusted, "it is signed with SHA-1, which etcd refuses")
 	}
 }
 
 func (d *decision) judgeTime() {
-	start, end, now := d.cert.NotBefore.Unix(), d.cert.NotAfter.Unix(), d.Now.Unix()
+	start, end, now := d.cert.NotBefore.Unix(), d.Current.Ends, d.Now.Unix()
 	// A leaf that ends with its CA would gain nothing from a renewal.
-	canExtend := d.ca.NotAfter.IsZero() || d.ca.NotAfter.After(d.cert.NotAfter)
+	canExtend := d.ca.NotAfter.IsZero() || d.ca.NotAfter.Unix() > end
+	lapsed := slices.IndexFunc(d.issuers, func(ca *x509.Certificate) bool { return now > ca.NotAfter.Unix() })
 	switch {
-	case now > end:
+	case now > d.Current.Expires:
 		d.because(Expired, "expired on %s", pki.Date(d.cert.NotAfter))
+	case lapsed >= 0:
+		d.because(ExpiredIssuer, "its CA %q expired on %s", d.issuers[lapsed].Subject, pki.Date(d.issuers[lapsed].NotAfter))
 	case now < start:
 		d.because(NotYetValid, "not valid before %s", d.cert.NotBefore.UTC().Format(time.RFC3339))
 	case 3*(end-now) <= end-start && canExtend:
-		d.because(Routine, "expires on %s, with less than a third of its life left", pki.Date(d.cert.NotAfter))
+		d.because(Routine, "expires on %s, with less than a third of its life left", pki.Date(time.Unix(end, 0)))
 	}
 }
 

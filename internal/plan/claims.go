@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/crypto/cryptobyte"
+	tags "golang.org/x/crypto/cryptobyte/asn1"
+
 	"github.com/sanmint/sanmint/pkg/sans"
 	"github.com/sanmint/sanmint/pkg/signer"
 )
@@ -62,8 +65,8 @@ func usageName(oid x509.OID) string {
 	return oid.String()
 }
 
-// specOf returns what a certificate says.
-func specOf(cert *x509.Certificate) *signer.Spec {
+// certificateClaims returns what a certificate says.
+func certificateClaims(cert *x509.Certificate) claims {
 	spec := &signer.Spec{
 		Subject:        cert.RawSubject,
 		DNSNames:       cert.DNSNames,
@@ -77,7 +80,24 @@ func specOf(cert *x509.Certificate) *signer.Spec {
 	if cert.IsCA {
 		spec.KeyUsage |= x509.KeyUsageCertSign
 	}
-	return spec
+	return append(claimsOf(spec), otherNames(cert.Extensions)...)
+}
+
+// otherNames returns the alternative names that crypto/x509 passes over (RFC 5280, section 4.2.1.6).
+func otherNames(extensions []pkix.Extension) (list claims) {
+	kinds := [...]string{0: "an otherName", 3: "an x400Address", 4: "a directoryName", 5: "an ediPartyName", 8: "a registeredID"}
+	for _, extension := range extensions {
+		var names, name cryptobyte.String
+		if value := cryptobyte.String(extension.Value); !extension.Id.Equal(signer.OIDSubjectAltName) || !value.ReadASN1(&names, tags.SEQUENCE) {
+			continue
+		}
+		for tag := tags.Tag(0); names.ReadAnyASN1(&name, &tag); {
+			if number := int(tag & 0x1f); number < len(kinds) && kinds[number] != "" {
+				list = append(list, kinds[number])
+			}
+		}
+	}
+	return list
 }
 
 // requestClaims returns what a request asks for. Extensions beyond those allowed count as claims,
@@ -90,7 +110,7 @@ func requestClaims(request *x509.CertificateRequest, allowed []pkix.Extension) c
 		EmailAddresses: request.EmailAddresses,
 		URIs:           request.URIs,
 	}
-	var extra claims
+	extra := otherNames(request.Extensions)
 	for _, extension := range request.Extensions {
 		var err error
 		switch id := extension.Id; {

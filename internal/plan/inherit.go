@@ -5,6 +5,7 @@ import (
 	"crypto/x509/pkix"
 	"slices"
 
+	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/state"
 	"github.com/sanmint/sanmint/pkg/sans"
@@ -16,9 +17,13 @@ func (d *decision) inspect() {
 	d.Step.Days = d.Rules.Days
 	if len(d.held.Chain) > 0 {
 		d.cert = d.held.Chain[0]
-		d.issuer = pki.TrustedIssuer(d.held.Chain, d.ca.Trusted)
+		d.issuers = d.findIssuers()
 		d.Current = &Current{Issue: state.IssueOf(d.cert), Days: pki.Days(d.cert.NotBefore, d.cert.NotAfter)}
-		d.Current.Own = d.issuer != nil && !d.cert.IsCA && d.belongsHere()
+		d.Current.Ends = d.Current.Expires
+		for _, carried := range d.issuers[:max(0, len(d.issuers)-1)] {
+			d.Current.Ends = min(d.Current.Ends, carried.NotAfter.Unix())
+		}
+		d.Current.Own = d.issuers != nil && !d.cert.IsCA && d.belongsHere()
 		d.Current.Adopted = d.held.Record.Planned != d.Current.Serial
 		d.Current.Shipped, d.Current.Advertised = d.held.Shipped, d.held.Record.Advertised
 		d.InService = pki.SameKey(d.held.Key, d.cert.PublicKey)
@@ -40,11 +45,44 @@ func (d *decision) inspect() {
 	}
 }
 
+// findIssuers also follows a SHA-1 signature, which crypto/x509 refuses in a chain, so that such a
+// certificate can be renewed.
+func (d *decision) findIssuers() []*x509.Certificate {
+	if !d.usesSHA1() {
+		return pki.Issuers(d.held.Chain, d.ca.Trusted)
+	}
+	for _, ca := range d.ca.Trusted {
+		if ca.CheckSignature(d.cert.SignatureAlgorithm, d.cert.RawTBSCertificate, d.cert.Signature) == nil {
+			return []*x509.Certificate{ca}
+		}
+	}
+	return nil
+}
+
+func (d *decision) usesSHA1() bool {
+	return d.cert.SignatureAlgorithm == x509.SHA1WithRSA || d.cert.SignatureAlgorithm == x509.ECDSAWithSHA1
+}
+
 // belongsHere keeps another host's certificate, copied or sent in this one's place, from passing on its names.
 func (d *decision) belongsHere() bool {
 	held := d.held
-	return d.Leaf.AsFound || held.Record.Has(d.Current.Serial) || d.isWantedName(d.cert.Subject.CommonName) ||
-		pki.SameKey(held.Key, d.cert.PublicKey) || (held.Request != nil && pki.SameKey(held.Request.PublicKey, d.cert.PublicKey))
+	if d.Leaf.AsFound || held.Record.Has(d.Current.Serial) || d.isWantedName(d.cert.Subject.CommonName) {
+		return true
+	}
+	hasKey := pki.SameKey(held.Key, d.cert.PublicKey) || (held.Request != nil && pki.SameKey(held.Request.PublicKey, d.cert.PublicKey))
+	return hasKey && !d.ca.IsAnothers(d.Current.Serial)
+}
+
+// spareAuthority refuses a leaf whose files are a CA's. A stray copy of a trusted CA is no loss.
+func (d *decision) spareAuthority() error {
+	const hint = "move it out of the way, or give the certificate another name"
+	if d.cert != nil && d.cert.IsCA && !slices.ContainsFunc(d.ca.Trusted, d.cert.Equal) {
+		return fault.Errorf("%s holds the CA %q, which sanmint does not replace", d.Leaf.Cert, d.cert.Subject).Hint(hint)
+	}
+	if !d.Leaf.AsFound && slices.ContainsFunc(d.ca.Trusted, func(ca *x509.Certificate) bool { return pki.SameKey(d.held.Key, ca.PublicKey) }) {
+		return fault.Errorf("%s holds the key of a CA", d.Leaf.Key).Hint(hint)
+	}
+	return nil
 }
 
 func (d *decision) isWantedName(commonName string) bool {

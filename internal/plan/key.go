@@ -16,12 +16,14 @@ func (d *decision) chooseKey() error {
 		return d.chooseRequestedKey()
 	}
 	held := d.held
-	if held.KeyErr != nil && !d.Rekey {
+	if held.KeyErr != nil && !d.Rekey && d.Leaf.AsFound && d.cert != nil {
+		d.because(Unreadable, "cannot use %s: %v", d.Leaf.Key, held.KeyErr) // which signing does not need
+	} else if held.KeyErr != nil && !d.Rekey {
 		return fault.Errorf("%s: cannot use the key: %w", d.Leaf.Key, held.KeyErr).
 			Hint("restore the file, or give --rekey for a new key; the old file then goes to the archive")
 	}
-	// Renewing, and anything else that cannot sign, leaves a waiting key to the run that asked for it.
-	takesPending := d.Goal == MakeRequests || (d.Goal == Certify && d.ca.CanSign)
+	// A job without an inventory, or one that cannot sign, leaves a waiting key to the run that asked for it.
+	takesPending := d.Goal == MakeRequests || (d.Goal == Certify && d.ca.CanSign && !d.Leaf.AsFound)
 	switch {
 	case held.PendingKey != nil && takesPending && d.objection(held.PendingKey) == nil:
 		d.use(PendingKey, held.PendingKey)
@@ -48,7 +50,7 @@ func (d *decision) chooseKey() error {
 }
 
 func (d *decision) keyIsElsewhere() bool {
-	return d.held.KeyErr == nil && d.Goal != MakeRequests && (d.held.Record.Remote || d.Leaf.AsFound)
+	return d.Leaf.AsFound || (d.held.KeyErr == nil && d.Goal != MakeRequests && d.held.Record.Remote)
 }
 
 func (d *decision) keepOrReplace(source KeySource, key crypto.PublicKey) {

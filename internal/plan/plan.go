@@ -6,6 +6,7 @@ import (
 	"crypto"
 	"crypto/x509"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sanmint/sanmint/internal/pki"
@@ -42,8 +43,10 @@ type CA struct {
 	Trusted   []*x509.Certificate
 	CanSign   bool
 	NotAfter  time.Time // when the chain that signs ends; zero if that is not known
-	IsRetired func(issuer *x509.Certificate) bool
-	IsRevoked func(issue state.Issue) bool // by serial or by key
+	IsRetired func(chain []*x509.Certificate) bool
+	// IsAnothers reports whether a serial is on record for another file that is still there.
+	IsAnothers func(serial string) bool
+	IsRevoked  func(issue state.Issue) bool // by serial or by key
 }
 
 // Held is what the directory has for one leaf. A file that is there but unusable has its error set.
@@ -87,18 +90,19 @@ const (
 
 // The rules that a Reason can cite. check reports its findings under the same names.
 const (
-	Missing     = "missing"
-	Unreadable  = "unreadable"
-	KeyMissing  = "key-missing"
-	KeyMismatch = "key-mismatch"
-	Untrusted   = "untrusted-issuer"
-	Expired     = "expired"
-	NotYetValid = "not-yet-valid"
-	Revoked     = "revoked"
-	Retired     = "old-ca"
-	Drift       = "drift"
-	Waiting     = "not-installed"
-	Routine     = "routine" // nothing is wrong yet
+	Missing       = "missing"
+	Unreadable    = "unreadable"
+	KeyMissing    = "key-missing"
+	KeyMismatch   = "key-mismatch"
+	Untrusted     = "untrusted-issuer"
+	Expired       = "expired"
+	ExpiredIssuer = "expired-issuer"
+	NotYetValid   = "not-yet-valid"
+	Revoked       = "revoked"
+	Retired       = "old-ca"
+	Drift         = "drift"
+	Waiting       = "not-installed"
+	Routine       = "routine" // nothing is wrong yet
 )
 
 // Reason is one cause of a step.
@@ -145,6 +149,7 @@ type Outcome struct {
 // Current sums up the certificate that is there, so that a large run need not keep it parsed.
 type Current struct {
 	state.Issue
+	Ends       int64 // when it, or an intermediate that it carries, expires
 	Days       int
 	Own        bool // a trusted CA signed it, and for this leaf
 	Adopted    bool
@@ -165,6 +170,11 @@ func (s *Step) Postpone() {
 	}
 }
 
+// Cites reports whether one of the step's reasons is under this rule.
+func (s *Step) Cites(rule string) bool {
+	return slices.ContainsFunc(s.Reasons, func(reason Reason) bool { return reason.Rule == rule })
+}
+
 func (s *Step) because(rule, format string, args ...any) {
 	s.Reasons = append(s.Reasons, Reason{rule, fmt.Sprintf(format, args...)})
 }
@@ -173,16 +183,19 @@ func (s *Step) because(rule, format string, args ...any) {
 type decision struct {
 	*Step
 	Rules
-	ca     *CA
-	held   *Held
-	cert   *x509.Certificate // the current leaf, or nil
-	issuer *x509.Certificate // the trusted CA behind it, or nil
+	ca      *CA
+	held    *Held
+	cert    *x509.Certificate   // the current leaf, or nil
+	issuers []*x509.Certificate // from its issuer up to a trusted CA, or nil
 }
 
 // Decide plans one leaf. An error means that nothing safe can be done about it.
 func Decide(leaf *spec.Leaf, held *Held, ca *CA, rules Rules) (*Step, error) {
 	d := &decision{Step: &Step{Leaf: leaf, Action: Keep, CommonName: leaf.CommonName, stale: held.Stale != ""}, Rules: rules, ca: ca, held: held}
 	d.inspect()
+	if err := d.spareAuthority(); err != nil {
+		return d.Step, err
+	}
 	if done, err := d.acceptArrival(); done || err != nil {
 		return d.Step, err
 	}

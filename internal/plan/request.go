@@ -48,7 +48,7 @@ func (d *decision) vetRequest() error {
 	excess := asked.without(append(planned, commonNameClaim(d.Leaf.CommonName), commonNameClaim(d.Leaf.OtherCommonName))...)
 	if d.Goal == SignRequests && len(excess) > 0 {
 		return fault.Errorf("%s asks for more than the plan: %s", d.Leaf.CSR(), excess).
-			Hint("add what is right to the inventory or with --san; otherwise make the request again with sanmint csr")
+			Hint("if the present certificate has it, copy that here too; else add it to the inventory, or make the request again with sanmint csr")
 	}
 	return nil
 }

@@ -65,9 +65,12 @@ func (s *Step) Record(old state.Record, profile string) state.Record {
 	if s.Leaf.Kubeconfig == nil && s.Leaf.Key != spec.KeyFor(s.Leaf.Cert) {
 		record.Key = s.Leaf.Key
 	}
-	record.Remote = s.Key == RemoteKey
-	if !s.Leaf.AsFound {
+	// Without an inventory, a key that is elsewhere cannot be told from one that is lost.
+	record.Remote = s.Key == RemoteKey && (old.Remote || !s.Leaf.AsFound)
+	if profile != "" {
 		record.Profile, record.Host = profile, s.Leaf.Host
+	}
+	if !s.Leaf.AsFound {
 		record.Inherited = s.inherited != nil && s.inherited.Subject != nil
 	}
 	return record

@@ -25,7 +25,7 @@ func Verify(cert, issuer *x509.Certificate, request *signer.Request, inProcess b
 	if !inProcess && !pki.IssuedBy(cert, issuer) {
 		return false, fmt.Errorf("names %q as its issuer, but the CA's key did not sign it", cert.Issuer)
 	}
-	if difference := difference(claimsOf(specOf(cert)), claimsOf(asked)); difference != "" {
+	if difference := difference(certificateClaims(cert), claimsOf(asked)); difference != "" {
 		return false, errors.New(difference)
 	}
 	if cert.KeyUsage != asked.KeyUsage {

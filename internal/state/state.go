@@ -80,6 +80,7 @@ type Rotation struct {
 	Switched bool     `json:"switched"`
 	Signer   string   `json:"signer"` // the fingerprint of the new CA
 	New      []string `json:"new"`    // the fingerprints that stay
+	Added    []string `json:"added"`  // those of them that were not trusted before
 }
 
 // IssueOf returns a certificate's entry.

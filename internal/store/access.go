@@ -100,7 +100,9 @@ func (a Access) resolve(replaced fs.FileInfo, owner attributes, class Class) att
 		result.mode = 0o644
 	}
 	result = a.withOwner(result)
-	if a.Mode != nil && class != OwnerOnly {
+	if a.Mode != nil && class == OwnerOnly {
+		result.mode &= 0o600
+	} else if a.Mode != nil {
 		result.mode = *a.Mode
 	}
 	if class != Public {
@@ -150,7 +152,7 @@ func (d *Dir) handOver(names ...string) error {
 	return nil
 }
 
-// Conform gives an existing file, or with name "." the directory, what Access asks for. It reports
+// Conform gives an existing file or directory what Access asks for. It reports
 // whether that differs from what is there, and with dryRun changes nothing.
 func (d *Dir) Conform(name string, class Class, dryRun bool) (bool, error) {
 	stat := os.Lstat
@@ -158,7 +160,7 @@ func (d *Dir) Conform(name string, class Class, dryRun bool) (bool, error) {
 		stat = os.Stat
 	}
 	info, err := stat(d.Path(name))
-	if err != nil || info.Mode()&fs.ModeSymlink != 0 {
+	if err != nil || info.Mode()&fs.ModeSymlink != 0 || d.checkParents(name) != nil {
 		return false, nil //nolint:nilerr // what is not there has no attributes
 	}
 	present := attributesOf(info)

@@ -78,18 +78,22 @@ func (d *Dir) Exists(name string) bool {
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// IsAlias reports whether name is a link to another file in its own directory.
+// IsAlias reports whether name is a link to a file that the directory shows under another name.
 func (d *Dir) IsAlias(name string) bool {
-	target, err := os.Readlink(d.Path(name))
-	if err != nil {
+	if _, err := os.Readlink(d.Path(name)); err != nil {
 		return false
 	}
-	here, _ := filepath.Abs(filepath.Dir(d.Path(name)))
-	return filepath.Dir(target) == "." || filepath.Dir(target) == here
+	resolve := func(name string) string {
+		full, _ := filepath.Abs(d.Path(name))
+		resolved, _ := filepath.EvalSymlinks(full)
+		return resolved
+	}
+	inside, err := filepath.Rel(resolve("."), resolve(name))
+	return err == nil && !strings.Contains("/"+inside, "/.")
 }
 
-// List returns the plain files, in order, of the directory and of the subdirectories that descend
-// accepts. It leaves out links and whatever is hidden.
+// List returns the files, in order, of the directory and of the subdirectories that descend accepts.
+// It leaves out aliases and whatever is hidden.
 func (d *Dir) List(descend func(dir string) bool) ([]string, error) {
 	var names []string
 	err := fs.WalkDir(os.DirFS(d.Root), ".", func(name string, entry fs.DirEntry, err error) error {
@@ -100,26 +104,39 @@ func (d *Dir) List(descend func(dir string) bool) ([]string, error) {
 			return err
 		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || !descend(name)):
 			return fs.SkipDir
-		case entry.Type().IsRegular() && !strings.HasPrefix(entry.Name(), "."):
+		case strings.HasPrefix(entry.Name(), "."):
+		case entry.Type().IsRegular(), entry.Type() == fs.ModeSymlink && d.leadsToFile(name) && !d.IsAlias(name):
 			names = append(names, name)
 		}
 		return nil
 	})
 	if err != nil {
-		return nil, fault.Errorf("cannot list %s: %w", d.Root, err).Hint("--dir must name a directory that you can read")
+		return names, fault.Errorf("cannot list %s: %w", d.Root, err).Hint("--dir must name a directory that you can read")
 	}
 	return names, nil
 }
 
+func (d *Dir) leadsToFile(name string) bool {
+	info, err := os.Stat(d.Path(name))
+	return err == nil && info.Mode().IsRegular()
+}
+
 // Writable refuses a name that a change would write through a link to reach.
 func (d *Dir) Writable(name string) error {
+	if err := d.checkParents(name); err != nil {
+		return err
+	}
+	_, err := replaceable(d.Path(name))
+	return err
+}
+
+func (d *Dir) checkParents(name string) error {
 	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
 		if info, err := os.Lstat(d.Path(dir)); err == nil && !info.IsDir() {
 			return notPlain(d.Path(dir))
 		}
 	}
-	_, err := replaceable(d.Path(name))
-	return err
+	return nil
 }
 
 // InUse reports whether a run has ever locked the directory.
