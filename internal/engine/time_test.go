@@ -1,8 +1,14 @@
 package engine_test
 
 import (
+	"cmp"
+	"crypto"
+	"crypto/rand"
+	"crypto/x509"
+	"crypto/x509/pkix"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +17,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/sanmint/sanmint/internal/engine"
+	"github.com/sanmint/sanmint/internal/finding"
+	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/testkit"
 	"github.com/sanmint/sanmint/pkg/sans"
@@ -54,6 +62,50 @@ func TestALeafCutShortByItsCAGetsItsLifetimeBack(t *testing.T) {
 	cert := s.certificate("member-e1.pem")
 	if days := pki.Days(cert.NotBefore, cert.NotAfter); days != 365 {
 		t.Fatalf("%d days under the new CA", days)
+	}
+}
+
+// OpenSSL's tools, unlike sanmint, let a leaf outlive its intermediate.
+func TestAnExpiredIntermediateIsCaught(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, "[etcd]\ne1\n")
+	issuer := func(name string, days int, parent *x509.Certificate, parentKey crypto.Signer) (*x509.Certificate, crypto.Signer) {
+		key, err := pki.GenerateKey(pki.DefaultKeyType)
+		testkit.Must(t, err)
+		template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: name != "leaf", BasicConstraintsValid: true}
+		template.NotBefore, template.NotAfter = pki.Validity(time.Now(), days)
+		der, err := x509.CreateCertificate(rand.Reader, template, cmp.Or(parent, template), key.Public(), cmp.Or(parentKey, key))
+		testkit.Must(t, err)
+		cert, err := x509.ParseCertificate(der)
+		testkit.Must(t, err)
+		keyPEM, err := pki.EncodeKey(key)
+		testkit.Must(t, err)
+		testkit.Must(t, os.Chmod(testkit.WriteFile(t, s.dir, name+"-key.pem", string(keyPEM)), 0o600))
+		return cert, key
+	}
+	root, rootKey := issuer("ca", 5000, nil, nil)
+	middle, middleKey := issuer("middle", 100, root, rootKey)
+	leaf, _ := issuer("leaf", 1000, middle, middleKey)
+	testkit.WriteFile(t, s.dir, "ca.pem", string(pki.EncodeCertificates(root)))
+	testkit.WriteFile(t, s.dir, "leaf.pem", string(pki.EncodeCertificates(leaf, middle)))
+	errorsOn := func(day int) (rules string) {
+		request := s.onDay(day)
+		delete(request.Options, option.Inventories)
+		result, err := engine.Check(t.Context(), request)
+		testkit.Must(t, err)
+		for _, f := range result.Findings {
+			if f.Severity == finding.Error {
+				rules += f.Rule
+			}
+		}
+		return rules
+	}
+	if got := []string{errorsOn(10), errorsOn(90), errorsOn(101)}; !slices.Equal(got, []string{"", "expiring", "expired-issuer"}) {
+		t.Fatalf("got %q", got)
+	}
+	s.run(engine.Renew, s.onDay(101))
+	if got := errorsOn(101); got != "" {
+		t.Fatalf("after a renewal: %s", got)
 	}
 }
 
