@@ -111,7 +111,7 @@ func TestBadArgumentsAreNamed(t *testing.T) {
 }
 
 func TestOnlyWhatIsNeededIsAskedFor(t *testing.T) {
-	groups := map[string][]string{"all": {"e1", "e2", "e3", "w"}, "etcd": {"e1", "e2", "e3"}, "kube-node": {"w"}}
+	groups := map[string][]string{"all": {"e1", "e2", "e3", "w"}, "etcd": {"e1", "e2", "e3"}, "kube-node": {"e3", "w"}, "k8s_cluster": {"e3"}}
 	limitFile := testkit.WriteFile(t, t.TempDir(), "retry", "e3\n")
 	sent := &play{Groups: groups, attachments: attachments{Limit: "@" + limitFile}}
 

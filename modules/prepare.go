@@ -114,8 +114,8 @@ func (t *task) chooseProfile(next *order) error {
 	return nil
 }
 
-// impliedGroups returns the groups that kubespray fills as it starts, where they are still empty.
-// Its sample inventory keeps the cluster's name in group_vars/k8s_cluster, and declares no such group.
+// impliedGroups returns the hosts that kubespray adds to groups as it starts. Its sample inventory keeps the cluster's
+// name in group_vars/k8s_cluster, and declares no such group. Under a limit, group_by fills only part of one.
 func (t *task) impliedGroups() map[string][]string {
 	joins := map[string][]string{}
 	for group, sources := range map[string][]string{
@@ -124,9 +124,15 @@ func (t *task) impliedGroups() map[string][]string {
 		"calico_rr":          {"calico-rr"},
 		"k8s_cluster":        {"kube_control_plane", "kube-master", "kube_node", "kube-node", "calico_rr", "calico-rr"},
 	} {
+		joined := map[string]bool{}
+		for _, host := range t.Play.Groups[group] {
+			joined[host] = true
+		}
 		for _, source := range sources {
-			if len(t.Play.Groups[group]) == 0 && len(t.Play.Groups[source]) > 0 {
-				joins[group] = append(joins[group], t.Play.Groups[source]...)
+			for _, host := range t.Play.Groups[source] {
+				if !joined[host] {
+					joined[host], joins[group] = true, append(joins[group], host)
+				}
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,11 +49,11 @@ func benchmarkController(b *testing.B, version string, hosts int) *controller {
 	b.Helper()
 	c := newController(b, version)
 	c.env = append(c.env, "ANSIBLE_PIPELINING=1")
-	inventory := "[nodes]\n"
+	var inventory strings.Builder
 	for i := range int(float64(hosts) * *ansibleScale) {
-		inventory += fmt.Sprintf("node%d ip=10.0.%d.%d\n", i, i/250, i%250+1)
+		fmt.Fprintf(&inventory, "node%d ip=10.0.%d.%d\n", i, i/250, i%250+1)
 	}
-	c.write("hosts.ini", inventory)
+	c.write("hosts.ini", "[nodes]\n"+inventory.String())
 	c.write("ours.yml", certsPlay)
 	c.play(c.write("empty.yml", "- {hosts: localhost, gather_facts: false, tasks: [meta: noop]}\n")) // compiles the Python
 	return c

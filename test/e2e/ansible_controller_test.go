@@ -95,12 +95,11 @@ func (c *controller) playChangesNothing(args ...string) {
 }
 
 // playFails runs a playbook that must fail and say each of the texts.
-func (c *controller) playFails(texts []string, args ...string) string {
+func (c *controller) playFails(texts []string, args ...string) {
 	c.Helper()
 	result := c.playbook(args...).Try(c)
 	if result.Code == 0 {
 		c.Fatalf("%q succeeded:\n%s", args, result.Output())
 	}
 	testkit.Contains(c, result.Output(), texts...)
-	return result.Output()
 }

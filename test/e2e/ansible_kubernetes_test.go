@@ -10,10 +10,13 @@ import (
 )
 
 func TestAnsibleKubernetesRolePlacesEachHostsTree(t *testing.T) {
-	const playbook, tree = "sanmint.pki.kubernetes", "/etc/kubernetes"
+	const playbook, tree = "sanmint.pki.kubernetes", "/etc/k8s"
 	onEachAnsible(t, func(t *testing.T, c *controller) {
 		f := newFleet(c, "[kube_control_plane]\ncp1\ncp2\n[kube_node]\nworker\n", "cp1", "cp2", "worker")
 		cp1, cp2, worker := f.hosts[0], f.hosts[1], f.hosts[2]
+		// As in kubespray's sample, no inventory file declares this group.
+		f.write("group_vars/k8s_cluster.yml", "kube_config_dir: "+tree+"\n")
+		f.writesNothing(func() { testkit.Contains(t, f.play(playbook, "--check"), "changed: [worker]") })
 		showsNoKey(t, f.play(playbook, "-vvvv", "--diff"))
 		f.writesNothing(func() { f.playChangesNothing(playbook) })
 

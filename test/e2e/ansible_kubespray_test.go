@@ -37,11 +37,11 @@ func (f *fleet) setUpAsKubespray(t *testing.T) {
 		}
 	}
 	for _, host := range f.hosts {
-		testkit.Must(t, os.MkdirAll(host.Path("etc/calico/certs"), 0o750))
+		testkit.Must(t, os.MkdirAll(host.Path("etc/calico/own"), 0o750))
 		testkit.Must(t, os.CopyFS(host.Path(hostSSLDir), os.DirFS(filepath.Join(script.dir, "ssl"))))
 		pair := hostPair(host, "node")
 		for name, target := range map[string]string{"ca_cert.crt": pair.CA, "cert.crt": pair.Cert, "key.pem": pair.Key} {
-			testkit.Must(t, os.Link(target, host.Path("etc/calico/certs", name)))
+			testkit.Must(t, os.Link(target, host.Path("etc/calico/own", name)))
 		}
 	}
 }
@@ -50,6 +50,8 @@ func TestAnsibleTakesOverFromKubesprayAndLosesTheFirstHost(t *testing.T) {
 	t.Parallel()
 	f := newFleet(newController(t, "2.20"), "[etcd]\nnode1\nnode2\n[kube_control_plane]\nnode1\nnode2\n", "node1", "node2")
 	f.setUpAsKubespray(t)
+	// As in kubespray's sample, no inventory file declares this group.
+	f.write("group_vars/k8s_cluster.yml", "calico_cert_dir: /etc/calico/own\n")
 	node1, node2 := f.hosts[0], f.hosts[1]
 	own, before := hostPair(node2, "node"), testkit.ReadFile(t, hostPair(node2, "member").Cert)
 	// What the API server on node2 opens.
@@ -76,7 +78,7 @@ func TestAnsibleTakesOverFromKubesprayAndLosesTheFirstHost(t *testing.T) {
 		t.Errorf("the rekey gave a certificate until %s, or kept the key", renewed.NotAfter)
 	}
 	servesStoredKey(t, cluster, first)
-	if !store.SameFile(node2.Path("etc/calico/certs/key.pem"), own.Key) || !store.SameFile(node2.Path("etc/calico/certs/cert.crt"), own.Cert) {
+	if !store.SameFile(node2.Path("etc/calico/own/key.pem"), own.Key) || !store.SameFile(node2.Path("etc/calico/own/cert.crt"), own.Cert) {
 		t.Error("Calico still has the old pair")
 	}
 	f.playChangesNothing(etcdPlaybook, "-e", "sanmint_ca_host=node2")

@@ -4,11 +4,16 @@
 
 - name: Check that no host will be left behind # noqa: run-once[task]
   ansible.builtin.assert:
-    that:
-      - ansible_limit is undefined and not ansible_check_mode
-      - sanmint_clients | length == 0 or sanmint_client_restart_command | length > 0
+    that: ansible_limit is undefined and not ansible_check_mode
+    fail_msg: a rotation takes neither --limit nor --check
+    quiet: true
+  run_once: true
+
+- name: Check that the clients can be restarted # noqa: run-once[task]
+  ansible.builtin.assert:
+    that: sanmint_clients | length == 0 or sanmint_client_restart_command | length > 0
     fail_msg: >-
-      a rotation takes neither --limit nor --check, and etcd's clients ({{ sanmint_clients[:5] | join(', ') }}) must reread ca.pem:
+      etcd's clients ({{ sanmint_clients[:5] | join(', ') }}) must reread ca.pem:
       set sanmint_client_restart_command to what restarts them
     quiet: true
   run_once: true

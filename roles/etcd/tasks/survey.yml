@@ -1,4 +1,12 @@
 ---
+- name: Apply group_vars/k8s_cluster, a group that kubespray's inventories leave undeclared
+  ansible.builtin.group_by:
+    key: k8s_cluster
+  when:
+    - "'k8s_cluster' not in group_names"
+    - group_names | select('match', '(kube_control_plane|kube-master|kube[_-]node|calico[_-]rr)$') | list | length > 0
+  changed_when: false
+
 - name: Check the settings # noqa: run-once[task]
   ansible.builtin.assert:
     that:

@@ -3,6 +3,14 @@
   # One-off actions are tags, because a variable could linger in an inventory.
   tags: [sanmint_rekey, sanmint_prune_names, sanmint_prune_hosts, sanmint_revoke, sanmint_force]
   block:
+    - name: Apply group_vars/k8s_cluster, a group that kubespray's inventories leave undeclared
+      ansible.builtin.group_by:
+        key: k8s_cluster
+      when:
+        - "'k8s_cluster' not in group_names"
+        - group_names | select('match', '(kube_control_plane|kube-master|kube[_-]node|calico[_-]rr)$') | list | length > 0
+      changed_when: false
+
     - name: Check the settings # noqa: run-once[task]
       ansible.builtin.assert:
         that: sanmint_kubernetes_dir is abs and sanmint_kubernetes_pki_dir is abs
@@ -76,6 +84,14 @@
       run_once: true
       vars:
         ansible_become: false
+      environment: "{{ sanmint_signer_environment }}"
+      register: sanmint_issued
+
+    - name: Say what is left to do # noqa: run-once[task]
+      ansible.builtin.debug:
+        msg: "{{ sanmint_issued.next_steps }}"
+      run_once: true
+      when: sanmint_issued.next_steps | length > 0
 
     - name: Place each host's files
       sanmint.pki.place:
@@ -87,3 +103,7 @@
         prune_names: "{{ 'sanmint_prune_names' in ansible_run_tags }}"
       when: inventory_hostname in sanmint_pki_state.holders
       register: sanmint_placed
+      # In check mode the controller's files are still the old ones, or missing.
+      changed_when: >-
+        sanmint_placed.files | default([]) | length > 0 or ansible_check_mode and sanmint_issued.certificates
+        | selectattr('host', 'eq', inventory_hostname) | rejectattr('action', 'in', ['unchanged', 'skip']) | list | length > 0
