@@ -117,7 +117,11 @@ func TestAnsibleRoleHandsOutRevocations(t *testing.T) {
 	stolen := hostPair(app, "node")
 	stolen.Cert, stolen.Key = f.write("stolen.pem", testkit.ReadFile(t, stolen.Cert)), f.write("stolen-key.pem", testkit.ReadFile(t, stolen.Key))
 
-	f.play(filepath.Join(testkit.Root(), "examples/playbooks/revoke.yml"), "-e", "lost=app")
+	output := f.play(filepath.Join(testkit.Root(), "examples/playbooks/revoke.yml"), "-e", "lost=app")
+	// With a path that the member lacks, etcd would refuse every client.
+	if flag := "--client-crl-file="; strings.Count(output, flag) != 1 || !strings.Contains(output, flag+hostSSLDir+"/ca.crl") {
+		t.Errorf("the play does not name the member's own list alone:\n%s", output)
+	}
 	cluster := f.startEtcd(etcd1)
 	cluster[0].SetFlags("--client-crl-file=" + etcd1.Path(hostSSLDir, "ca.crl"))
 	cluster[0].Restart()

@@ -33,6 +33,9 @@
 
 - name: Say what is left to do # noqa: run-once[task]
   ansible.builtin.debug:
-    msg: "{{ sanmint_signed.next_steps }}"
+    msg: "{{ sanmint_next_steps }}"
   run_once: true
-  when: sanmint_signed.next_steps | length > 0
+  when: sanmint_next_steps | length > 0
+  vars:
+    # That step has the signer's path for the list. Members say their own once they have the file.
+    sanmint_next_steps: "{{ sanmint_signed.next_steps | reject('search', '--client-crl-file') | list }}"
