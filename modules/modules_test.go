@@ -131,6 +131,15 @@ func TestOnlyWhatIsNeededIsAskedFor(t *testing.T) {
 	}
 }
 
+func TestAPlayOnTheControllerIsNotPartOfTheLimit(t *testing.T) {
+	for limit, want := range map[string]string{"localhost,e2": "e2", "e1, localhost,e2": "e1,e2", "localhost": "localhost"} {
+		sent := &play{Groups: map[string][]string{"etcd": {"e1", "e2"}}, attachments: attachments{Limit: limit}}
+		if next, message := call[order](t, prepareCommand, "certs", object{contextKey: sent}); next.Attach.Limit != want {
+			t.Errorf("--limit %s gave %q %s", limit, next.Attach.Limit, message)
+		}
+	}
+}
+
 func TestPlaceGuardsWhatAHostHas(t *testing.T) {
 	groups := map[string][]string{"kube_control_plane": {"cp"}}
 	source, dest := t.TempDir(), t.TempDir()

@@ -64,7 +64,7 @@ func (t *task) inherited() []*option.Option {
 // chooseHosts settles the limit, and with it whose variables are needed.
 func (t *task) chooseHosts(next *order) error {
 	next.Hosts = t.inventory.Hosts()
-	limit := cmp.Or(t.values.Text(option.Limit), t.getenv(option.Limit.EnvVar()), t.Play.Limit)
+	limit := cmp.Or(t.values.Text(option.Limit), t.getenv(option.Limit.EnvVar()), t.playLimit())
 	if limit == "" {
 		return nil
 	}
@@ -76,6 +76,15 @@ func (t *task) chooseHosts(next *order) error {
 	}
 	next.Attach.Limit = limit
 	return t.override(option.Limit, limit)
+}
+
+// playLimit leaves out the implicit localhost, which a limit names only so that a play can run on the controller.
+func (t *task) playLimit() string {
+	if slices.Contains(t.inventory.Hosts(), "localhost") {
+		return t.Play.Limit
+	}
+	terms := slices.DeleteFunc(strings.Split(t.Play.Limit, ","), func(term string) bool { return strings.TrimSpace(term) == "localhost" })
+	return cmp.Or(strings.Join(terms, ","), t.Play.Limit)
 }
 
 func (t *task) chooseProfile(next *order) error {
