@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/testkit"
 )
 
@@ -65,6 +66,16 @@ func (c *controller) seconds(playbook string) float64 {
 	return time.Since(start).Seconds()
 }
 
+// certifiedEveryHost keeps a play that did less than its job from counting.
+func (c *controller) certifiedEveryHost(dir string) {
+	ca := certificatesAt(c, c.dir, dir, "ca.pem")[0]
+	for i := range strings.Count(testkit.ReadFile(c, c.dir, "hosts.ini"), " ip=") {
+		if host := fmt.Sprint("node", i); !pki.IssuedBy(certificatesAt(c, c.dir, dir, host+".pem")[0], ca) {
+			c.Fatalf("%s: the CA did not issue %s", dir, host)
+		}
+	}
+}
+
 func (c *controller) startOver() {
 	for _, dir := range []string{"ours", "theirs"} {
 		testkit.Must(c, os.RemoveAll(filepath.Join(c.dir, dir)))
@@ -81,6 +92,8 @@ func BenchmarkAnsible100CertificatesAgainstCommunityCrypto(b *testing.B) {
 			b.ReportMetric(ours, run+"-s")
 			b.ReportMetric(theirs/ours, run+"-times-faster")
 		}
+		c.certifiedEveryHost("ours")
+		c.certifiedEveryHost("theirs")
 	}
 }
 
@@ -96,6 +109,7 @@ func BenchmarkAnsible1000HostsAgainstAnEmptyPlaybook(b *testing.B) {
 					b.ReportMetric(ours, run+"-s")
 					b.ReportMetric(ours/empty, run+"-times-empty")
 				}
+				c.certifiedEveryHost("ours")
 			}
 		})
 	}
