@@ -89,16 +89,19 @@ func (i inspector) inspect() (err error) {
 	for _, place := range i.blueprint.Authorities {
 		i.inspectAuthority(i.trust[place])
 	}
-	steps, errs, err := i.decide(i.blueprint.Leaves, i.rules())
-	if err != nil {
-		return err
-	}
-	for n, step := range steps {
-		if errs[n] != nil {
-			i.addError(plan.Unreadable, i.blueprint.Leaves[n].Name(), errs[n])
+	// Nothing follows from the steps, so they need not all be in memory at once.
+	for leaves := range slices.Chunk(i.blueprint.Leaves, 4096) {
+		steps, errs, err := i.decide(leaves, i.rules())
+		if err != nil {
+			return err
 		}
-		if step != nil {
-			i.inspectLeaf(step)
+		for n, step := range steps {
+			if errs[n] != nil {
+				i.addError(plan.Unreadable, leaves[n].Name(), errs[n])
+			}
+			if step != nil {
+				i.inspectLeaf(step)
+			}
 		}
 	}
 	return i.inspectRest()
@@ -206,8 +209,8 @@ func (i inspector) inspectLeaf(step *plan.Step) {
 
 // inspectFound says what can be said of a certificate without an inventory.
 func (i inspector) inspectFound(step *plan.Step) {
-	leaf, record := step.Leaf, i.state.Record(step.Leaf.Cert)
-	if step.Key == plan.RemoteKey && !record.Remote && !i.dir.Exists(leaf.Key) && !i.holdsKey(leaf.Cert) {
+	leaf := step.Leaf
+	if step.Key == plan.RemoteKey && !i.state.Record(leaf.Cert).Remote && !i.dir.Exists(leaf.Key) && !i.holdsKey(leaf.Cert) {
 		i.add(plan.KeyMissing, finding.Warning, leaf.Name(), "its key, "+leaf.Key+", is not here", "if it is lost: "+i.command("renew", leaf.Name(), "--rekey"))
 	}
 	for _, name := range step.Kept {

@@ -47,11 +47,16 @@ func (j *job) findDepartures() int {
 	for _, leaf := range j.blueprint.Leaves {
 		wanted[leaf.Cert] = true
 	}
+	// A key's name may fit the pattern too, as web-key.pem does that of the profile hosts.
+	isWantedKey := func(file string) bool {
+		stem, found := strings.CutSuffix(file, "-key.pem")
+		return found && wanted[stem+".pem"]
+	}
 	hosts := map[string]bool{}
 	var found []*departure
 	for _, file := range j.listing {
 		pattern, host, known := j.blueprint.Layout.Match(file)
-		if !known || pattern.Kind == nil || host == "" {
+		if !known || pattern.Kind == nil || host == "" || isWantedKey(file) {
 			continue
 		}
 		// A host outside the limit is neither read nor called departed.

@@ -98,6 +98,7 @@ func count(n int, noun string) string {
 }
 
 func (j *job) finishReport() (*Report, error) {
+	j.releaseRecords()
 	report := j.report
 	report.Changed = j.hasWork()
 	report.Certificates = slices.Grow(report.Certificates, len(j.steps))

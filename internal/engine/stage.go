@@ -37,7 +37,15 @@ func (j *job) stage(tx *store.Transaction) error {
 			return err
 		}
 	}
+	defer j.releaseRecords()
 	return tx.Put(store.Change{Name: stateFile, Encode: j.state.Encode, Class: store.OwnerOnly})
+}
+
+// releaseRecords frees a quarter of a large run's memory, once only a shipment could still need it.
+func (j *job) releaseRecords() {
+	if !j.Ship {
+		j.state.Records = nil
+	}
 }
 
 func (j *job) stageAuthorities(tx *store.Transaction) error {

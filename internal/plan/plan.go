@@ -212,5 +212,9 @@ func Decide(leaf *spec.Leaf, held *Held, ca *CA, rules Rules) (*Step, error) {
 		return d.Step, nil
 	}
 	d.decideCertificate()
-	return d.Step, d.vetRequest()
+	err := d.vetRequest()
+	if d.Action == Keep {
+		d.inherited, d.PublicKey = nil, nil // a large rerun would hold them for nothing
+	}
+	return d.Step, err
 }

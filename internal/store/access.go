@@ -8,6 +8,7 @@ import (
 	"os/user"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"github.com/sanmint/sanmint/internal/fault"
@@ -135,8 +136,11 @@ func (d *Dir) owner() attributes {
 }
 
 func (a attributes) foreign() bool {
-	return (a.uid >= 0 && a.uid != os.Geteuid()) || (a.gid >= 0 && a.gid != os.Getegid())
+	uid, gid := ownIDs()
+	return (a.uid >= 0 && a.uid != uid) || (a.gid >= 0 && a.gid != gid)
 }
+
+var ownIDs = sync.OnceValues(func() (uid, gid int) { return os.Geteuid(), os.Getegid() })
 
 // handOver gives the store's own files to the directory's owner, who can then take the lock too.
 func (d *Dir) handOver(names ...string) error {

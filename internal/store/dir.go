@@ -36,6 +36,8 @@ type Dir struct {
 	Intercept func(operation string) error
 
 	lock *flock.Flock
+	// blank is set while List's last finding, that nothing visible is here, stands. It spares a first run its reads.
+	blank bool
 }
 
 // File is what Read found.
@@ -49,6 +51,9 @@ func (d *Dir) Path(name string) string { return filepath.Join(d.Root, name) }
 
 // Read returns a file of at most limit bytes, or nil if there is none. It follows links.
 func (d *Dir) Read(name string, limit int64) (*File, error) {
+	if d.blank && !strings.HasPrefix(name, ".") {
+		return nil, nil
+	}
 	// O_NONBLOCK keeps a FIFO from hanging the run.
 	file, err := os.OpenFile(d.Path(name), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -96,7 +101,9 @@ func (d *Dir) IsAlias(name string) bool {
 // It leaves out aliases and whatever is hidden.
 func (d *Dir) List(descend func(dir string) bool) ([]string, error) {
 	var names []string
+	d.blank = true
 	err := fs.WalkDir(os.DirFS(d.Root), ".", func(name string, entry fs.DirEntry, err error) error {
+		d.blank = d.blank && strings.HasPrefix(name, ".")
 		switch {
 		case name == "." && errors.Is(err, fs.ErrNotExist):
 			return nil
@@ -111,6 +118,7 @@ func (d *Dir) List(descend func(dir string) bool) ([]string, error) {
 		return nil
 	})
 	if err != nil {
+		d.blank = false
 		return names, fault.Errorf("cannot list %s: %w", d.Root, err).Hint("--dir must name a directory that you can read")
 	}
 	return names, nil
@@ -144,6 +152,7 @@ func (d *Dir) InUse() bool { return d.Exists(lockFile) }
 
 // Lock creates the directory if need be, waits for its turn, and finishes or undoes an interrupted run.
 func (d *Dir) Lock(ctx context.Context) error {
+	d.blank = false
 	if err := d.create(); err != nil {
 		return fault.Errorf("cannot create %s: %w", d.Path(Private), err).Hint("check --dir, and that you may write there")
 	}

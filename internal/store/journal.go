@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"path"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/sanmint/sanmint/internal/fault"
 )
@@ -92,6 +94,7 @@ func (d *Dir) recoverStage() error {
 
 // finish carries out a committed journal.
 func (d *Dir) finish(root *os.Root, moves []move) error {
+	d.blank = false
 	if err := d.replay(root, moves); err != nil {
 		return fault.Errorf("%w: %w", ErrUnfinished, err).Hint("mend the cause and run the command again, which finishes the work")
 	}
@@ -109,16 +112,8 @@ func (d *Dir) replay(root *os.Root, moves []move) error {
 			return err
 		}
 	}
-	for _, move := range moves {
-		err := d.do("rename", func() error {
-			if move.From == "" {
-				return root.Remove(move.To)
-			}
-			return root.Rename(stageDir+"/"+move.From, move.To)
-		})
-		if ignoreMissing(err) != nil {
-			return err
-		}
+	if err := d.carryOut(root, moves); err != nil {
+		return err
 	}
 	if err := d.sync(root, dirs); err != nil {
 		return err
@@ -127,6 +122,48 @@ func (d *Dir) replay(root *os.Root, moves []move) error {
 		_ = root.Remove(dir) // it goes only if the removals left it empty
 	}
 	return d.clearStage(root)
+}
+
+// carryOut keeps the stage and the last target open, where Root.Rename would walk both paths for each file.
+func (d *Dir) carryOut(root *os.Root, moves []move) error {
+	stage, err := root.Open(stageDir)
+	if err != nil {
+		return err
+	}
+	defer stage.Close()
+	for len(moves) > 0 {
+		dir := path.Dir(moves[0].To)
+		end := slices.IndexFunc(moves, func(m move) bool { return path.Dir(m.To) != dir })
+		if end < 0 {
+			end = len(moves)
+		}
+		if err := d.moveInto(root, stage, dir, moves[:end]); err != nil {
+			return err
+		}
+		moves = moves[end:]
+	}
+	return nil
+}
+
+func (d *Dir) moveInto(root *os.Root, stage *os.File, dir string, moves []move) error {
+	target, err := root.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer target.Close()
+	from, to := int(stage.Fd()), int(target.Fd())
+	for _, move := range moves {
+		err := d.do("rename", func() error {
+			if move.From == "" {
+				return root.Remove(move.To)
+			}
+			return unix.Renameat(from, path.Base(move.From), to, path.Base(move.To))
+		})
+		if ignoreMissing(err) != nil {
+			return fmt.Errorf("%s: %w", d.Path(move.To), err)
+		}
+	}
+	return nil
 }
 
 func makeDir(root *os.Root, name string, owner attributes) error {
