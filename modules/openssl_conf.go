@@ -6,7 +6,6 @@ import (
 	"github.com/sanmint/sanmint/internal/engine"
 	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/pki"
-	"github.com/sanmint/sanmint/internal/store"
 	"github.com/sanmint/sanmint/internal/textfile"
 )
 
@@ -36,7 +35,7 @@ func writeConfiguration(ctx context.Context, t *task) (any, error) {
 		return nil, err
 	}
 	before, _ := textfile.ReadFileBytes(dest, pki.MaxFileSize) // a file that is not there has no lines
-	if result.Changed, err = store.Converge(dest, []byte(configuration.Text), false, access, t.Check); t.Diff && result.Changed {
+	if result.Changed, err = configuration.Save(dest, access, t.Check); t.Diff && result.Changed {
 		result.Diff = []difference{compare(dest, dest, string(before), configuration.Text)}
 	}
 	return result, err
