@@ -15,6 +15,7 @@ import (
 
 	"github.com/sanmint/sanmint/cmd/internal/secret"
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/pkg/sans"
 	"github.com/sanmint/sanmint/pkg/signer"
 )
 
@@ -43,7 +44,7 @@ func open(_ context.Context, options map[string]string) (signer.Signer, error) {
 	address := cmp.Or(config.AgentAddress, config.Address)
 	client, err := api.NewClient(config)
 	if err != nil || !strings.Contains(address, "://") {
-		return nil, fault.Errorf("cannot use the address %q: %w", withoutPassword(address), cmp.Or(errors.Unwrap(err), err, errors.New("it is not a URL"))).
+		return nil, fault.Errorf("cannot use the address %q: %w", sans.Redact(address), cmp.Or(errors.Unwrap(err), err, errors.New("it is not a URL"))).
 			Hint("give it as https://vault.example.com:8200")
 	}
 	token, err := findToken(options["token-file"])
@@ -54,7 +55,7 @@ func open(_ context.Context, options map[string]string) (signer.Signer, error) {
 	return &mount{
 		client:  client,
 		timeout: timeout,
-		address: withoutPassword(address),
+		address: sans.Redact(address),
 		path:    cmp.Or(strings.Trim(options["mount"], "/"), "pki"),
 		role:    options["role"],
 		issuer:  options["issuer"],
@@ -78,15 +79,4 @@ func findToken(file string) (string, error) {
 		return "", nil
 	}
 	return token, err
-}
-
-func withoutPassword(address string) string {
-	if at := strings.LastIndexByte(address, '@'); at >= 0 {
-		scheme, _, _ := strings.Cut(address[:at], "//")
-		if strings.HasSuffix(scheme, ":") {
-			return scheme + "//" + address[at+1:]
-		}
-		return address[at+1:]
-	}
-	return address
 }

@@ -74,7 +74,7 @@ func parseEndpoints(texts []string) ([]etcdconf.URL, error) {
 			_, err = sans.Parse(u.Hostname())
 		}
 		if err != nil || (u.Scheme != "https" && u.Scheme != "http") || u.Port() == "" {
-			return nil, fault.Usagef("the endpoint %q is not an http or https URL with a port", text[strings.LastIndex(text, "@")+1:]).
+			return nil, fault.Usagef("the endpoint %q is not an http or https URL with a port", sans.Redact(text)).
 				Hint("write it as https://HOST:2379, with an IPv6 address in brackets")
 		}
 		urls = append(urls, etcdconf.URL{URL: &url.URL{Scheme: u.Scheme, Host: u.Host}})

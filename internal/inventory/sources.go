@@ -16,6 +16,7 @@ import (
 	"github.com/sanmint/sanmint/internal/inventory/tree"
 	"github.com/sanmint/sanmint/internal/inventory/vault"
 	"github.com/sanmint/sanmint/internal/textfile"
+	"github.com/sanmint/sanmint/pkg/sans"
 )
 
 const (
@@ -101,7 +102,7 @@ func (l *loader) readHostList(list string) error {
 			continue
 		}
 		if strings.Contains(spec, "/") || strings.Contains(spec, "[") && (spec[0] != '[' || !strings.Contains(spec, "]:")) {
-			return at.Errorf("%q is not a host", spec).Hint("a comma list takes no ranges and no paths; give each file its own -i")
+			return at.Errorf("%q is not a host", sans.Redact(spec)).Hint("a comma list takes no ranges and no paths; give each file its own -i")
 		}
 		if err := l.addHostSpec(l.groupsByName[ungroupedGroup], spec, at); err != nil {
 			return err

@@ -79,7 +79,7 @@ func serverAddress(input string) (string, error) {
 	name, nameErr := sans.Parse(host)
 	isName := nameErr == nil && name.Value == canonical(host) && !name.IsWildcard()
 	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || (addrErr != nil && !isName) {
-		return "", fault.Usagef("resolver %q is not HOST or HOST:PORT", input).
+		return "", fault.Usagef("resolver %q is not HOST or HOST:PORT", sans.Redact(input)).
 			Hint("write it as 10.0.0.2, 10.0.0.2:53 or [fd00::2]:53")
 	}
 	return net.JoinHostPort(host, port), nil

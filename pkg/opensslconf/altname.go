@@ -22,7 +22,7 @@ type altName struct {
 
 func judge(it item) (altName, error) {
 	kind := meantKind(it.key)
-	problem := func(what string) string { return fmt.Sprintf("%s %.300q is %s", it.key, it.value, what) }
+	problem := func(what string) string { return fmt.Sprintf("%s %.300q is %s", it.key, sans.Redact(it.value), what) }
 	switch word := strings.ToLower(strings.TrimSpace(it.value)); {
 	case kind == "" && (it.key != "" || it.value != ""):
 		return altName{}, unknownNameType(it.key)

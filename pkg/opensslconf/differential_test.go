@@ -141,7 +141,7 @@ func request(conf string, options opensslconf.Options) (*opensslconf.Request, er
 func TestRequestEqualsOpenSSLOnGeneratedFiles(t *testing.T) {
 	eachOpenSSL(t, func(o openssl) {
 		tried, compared := 0, 0
-		check(o.T, 250, func(t *rapid.T) {
+		testkit.Property(o.T, 250, func(t *rapid.T) {
 			conf, options := randomCase(t)
 			difference, accepted := o.compare(conf, options)
 			if tried++; accepted {

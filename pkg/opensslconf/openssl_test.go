@@ -2,8 +2,6 @@ package opensslconf_test
 
 import (
 	"crypto/x509"
-	"flag"
-	"strconv"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -48,14 +46,4 @@ func (o openssl) request(t *rapid.T, conf []byte, args ...string) *x509.Certific
 		t.Fatalf("%v\n%s\n%s", err, result.Stderr, conf)
 	}
 	return request
-}
-
-// check runs a property on a fixed seed, unless the command line asks for another.
-func check(t *testing.T, cases int, property func(*rapid.T)) {
-	t.Helper()
-	if seed := flag.Lookup("rapid.seed").Value.String(); seed == "0" || seed == "1" {
-		testkit.Must(t, flag.Set("rapid.seed", "1"))
-		testkit.Must(t, flag.Set("rapid.checks", strconv.Itoa(cases)))
-	}
-	rapid.Check(t, property)
 }

@@ -34,7 +34,7 @@ func randomName(t *rapid.T) sans.Name {
 
 func TestOpenSSLReadsBackWhatIsRendered(t *testing.T) {
 	eachOpenSSL(t, func(o openssl) {
-		check(o.T, 60, func(t *rapid.T) {
+		testkit.Property(o.T, 60, func(t *rapid.T) {
 			config := opensslconf.Config{
 				CommonName:   awkwardText("", 64).Draw(t, "cn"),
 				Organization: rapid.SliceOfN(awkwardText("", 64), 0, 3).Draw(t, "o"),

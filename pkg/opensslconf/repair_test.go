@@ -31,6 +31,7 @@ func TestRepairChangesOnlyWhatIsWrong(t *testing.T) {
 		{listed + "IP.1 = ::1\nIP.1 = \\\n false\nDNS.2 =\nDNS.3 = None\n# end\n", listed + "IP.1 = ::1\n# end\n", "7: DNS.2 is empty; removed"},
 		{listed + "dns.1 = a\nDNS2 = b\n", listed + "DNS.1 = a\nDNS.2 = b\n", "5: OpenSSL does not know the key DNS2"},
 		{listed + "IP.1 = [::1]:2380\nDNS.1 = \"bücher.example\"\n", listed + "IP.1 = ::1\nDNS.1 = \"xn--bcher-kva.example\"\n", `now IP.1 "::1"`},
+		{listed + "DNS.1 = https://root:hunter2@a\n", listed + "DNS.1 = a\n", `DNS.1 "https://xxxxx@a" is not in the form`},
 		{"h = a\n" + listed + "IP.1 = $h\n", "h = a\n" + listed + "DNS.1 = $h\n", "now DNS.1"},
 		{"[alt_names]\nIP.1 = a\n", "[alt_names]\nDNS.1 = a\n", "now DNS.1"},
 		{inline + "critical, IP:a, \\\n  DNS: ::1 # IP:a\n", inline + "critical, DNS:a, \\\n  IP: ::1 # IP:a\n", `3: DNS "::1" is an IP address; now IP`},
@@ -110,7 +111,7 @@ func brokenList(t *rapid.T, names []sans.Name) string {
 
 func TestOpenSSLFindsEveryNameInARepairedFile(t *testing.T) {
 	eachOpenSSL(t, func(o openssl) {
-		check(o.T, 100, func(t *rapid.T) {
+		testkit.Property(o.T, 100, func(t *rapid.T) {
 			names := rapid.SliceOfN(rapid.Custom(randomName), 1, 8).Draw(t, "names")
 			broken := brokenList(t, names)
 			if strings.Contains(broken, "ENV::") {

@@ -32,7 +32,7 @@ type Origin struct {
 	Host     string // the inventory host
 	Variable string // the variable or flag that gave the name
 	Source   string // file and line, as "hosts.ini:4"
-	Input    string // the text as it was written
+	Input    string // the text as it was written, without credentials
 }
 
 // String returns the variable and its place, as "access_ip, hosts.ini:4".

@@ -15,7 +15,7 @@ const neither = "is neither an IP address nor a host name"
 
 // Error says why a value is refused, and how to mend it.
 type Error struct {
-	Input  string
+	Input  string // as [Redact] leaves it
 	Reason string // completes a sentence that starts with the input
 	Hint   string
 }
@@ -32,10 +32,24 @@ func refuse(reason, hint string) *Error { return &Error{Reason: reason, Hint: hi
 func Parse(input string) (Name, error) {
 	id, refusal := parse(input)
 	if refusal != nil {
-		refusal.Input = input
+		refusal.Input = Redact(input)
 		return Name{}, refusal
 	}
-	return Name{ID: id, Origin: Origin{Input: input}}, nil
+	return Name{ID: id, Origin: Origin{Input: Redact(input)}}, nil
+}
+
+// Redact returns text with xxxxx in place of the credentials in it: what stands between a URL's scheme
+// and the last @, or "user:password" before one. Unlike [url.URL.Redacted], it takes a malformed URL,
+// and hides the user too, which may be a token.
+func Redact(text string) string {
+	at := strings.LastIndexByte(text, '@')
+	if at < 0 || !strings.Contains(text[:at], ":") {
+		return text
+	}
+	if scheme, _, isURL := strings.Cut(text[:at], "://"); isURL && !strings.Contains(scheme, "@") {
+		return scheme + "://xxxxx" + text[at:]
+	}
+	return "xxxxx" + text[at:]
 }
 
 // Warning returns what a user should know about how the name's input was read, or "".
@@ -97,7 +111,14 @@ func classify(text string) (ID, *Error) {
 		if err != nil || address.Host == "" || strings.Contains(text, ",") {
 			return ID{}, refuse("is not one URL with a host", "write it as https://HOST:PORT, one for each value")
 		}
+		// A / ? or # in a password ends the authority, which would make the user the host.
+		if address.User == nil && strings.Contains(text, "@") {
+			return ID{}, refuse("has an @ after its host", "leave out the user and the password, or the path")
+		}
 		text = address.Host
+	}
+	if strings.Contains(text, "@") {
+		return ID{}, refuse(neither, "leave out the user, and all else up to the @")
 	}
 	if strings.Contains(text, "/") {
 		return interfaceAddress(text)

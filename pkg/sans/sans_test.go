@@ -2,6 +2,7 @@ package sans_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"net/netip"
 	"slices"
@@ -66,6 +67,27 @@ func TestRefusalsNameTheDefect(t *testing.T) {
 		_, err := sans.Parse(input)
 		if refusal, ok := errors.AsType[*sans.Error](err); !ok || refusal.Input != input || !strings.Contains(refusal.Hint, hint) {
 			t.Errorf("%q: got %v, want a hint with %q", input, err, hint)
+		}
+	}
+}
+
+func TestCredentialsAreNeverKept(t *testing.T) {
+	for input, want := range map[string]string{
+		"https://root:hunter2@etcd1:2379":                   "dns:etcd1",
+		"https://hunter2@etcd1":                             "dns:etcd1",
+		"https://root:hunter%32@10.0.0.1":                   "ip:10.0.0.1",
+		"https://root:hunter2@10.0.0.256":                   "refused",
+		"https://root:hunter2@etcd1:port":                   "refused",
+		"https://root:1/hunter2@etcd1":                      "refused",
+		"https://root:1#hunter2@etcd1":                      "refused",
+		"https://root:hunter2@a,https://root:hunter2@b":     "refused",
+		"root:hunter2@a,https://root:hunter2@b":             "refused",
+		"root:hunter2@etcd1":                                "refused",
+		"https://root:hunter2@" + strings.Repeat("a", 3000): "refused",
+	} {
+		name, err := sans.Parse(input)
+		if shown := fmt.Sprintf("%#v %v %#v", name, err, err); classify(input) != want || strings.Contains(shown, "hunter") || name.Warning() != "" {
+			t.Errorf("%.80s: got %s, want %s", input, shown, want)
 		}
 	}
 }

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"crypto/x509"
-	"flag"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -77,15 +76,11 @@ func requestSummary(request *x509.CertificateRequest) string {
 
 func TestOpenSSLAgreesWithCSRAndConfOnRandomInventories(outer *testing.T) {
 	sanmint := testkit.Sanmint(outer)
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		testkit.Must(outer, flag.Set("rapid.seed", "1"))
-		testkit.Must(outer, flag.Set("rapid.checks", "20"))
-	}
 	var openssls []string
 	for _, version := range testkit.OpenSSLVersions {
 		openssls = append(openssls, testkit.Program(outer, "openssl-"+version))
 	}
-	rapid.Check(outer, func(t *rapid.T) {
+	testkit.Property(outer, 20, func(t *rapid.T) {
 		dir := outer.TempDir()
 		run := func(args ...string) testkit.Result {
 			result := testkit.Try(outer, dir, args...)

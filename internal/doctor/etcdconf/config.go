@@ -16,6 +16,7 @@ import (
 	securejoin "github.com/cyphar/filepath-securejoin"
 
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/pkg/sans"
 )
 
 // Style is how a setting is spelled.
@@ -208,7 +209,7 @@ func (c *Config) parseURLs(name string) ([]URL, error) {
 		u.URL, err = url.Parse(text)
 		socket := err == nil && (u.Scheme == "unix" || u.Scheme == "unixs")
 		if !socket && (err != nil || (u.Scheme != "http" && u.Scheme != "https") || u.Port() == "") {
-			return nil, fault.Errorf("%s: %s holds %q, which is not a URL that etcd takes", u.Setting.Place(), u.Setting.Label(), entry).
+			return nil, fault.Errorf("%s: %s holds %q, which is not a URL that etcd takes", u.Setting.Place(), u.Setting.Label(), sans.Redact(entry)).
 				Hint("write it as https://HOST:PORT, after NAME= in the initial cluster; for values that a script fills in, use --pid")
 		}
 		urls = append(urls, u)

@@ -115,7 +115,7 @@ ETCDCTL_CERT=/admin.pem`
 
 func TestAnyQuotedValueSurvivesAnEnvironmentFile(t *testing.T) {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-	rapid.Check(t, func(t *rapid.T) {
+	testkit.Property(t, 100, func(t *rapid.T) {
 		value := rapid.StringOf(rapid.RuneFrom([]rune("ab \t\n#;=$`'\"\\é"))).Draw(t, "value")
 		c := newConfig("f", "")
 		c.applyEnvFile("f", `A="`+escape.Replace(value)+"\"\nB=1\n", false)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/pkg/sans"
 )
 
 var urlFlags = []string{
@@ -44,7 +45,7 @@ func FromFlags(args []string, root string) (*Config, error) {
 	}
 	c.applyFlags(words)
 	if len(c.settings) == 0 {
-		return nil, fault.Usagef("%q holds none of etcd's flags", strings.Join(args, " ")).
+		return nil, fault.Usagef("%q holds none of etcd's flags", sans.Redact(strings.Join(args, " "))).
 			Hint("name a file with --config FILE, or give flags such as --cert-file=server.pem after --")
 	}
 	return c.finish()

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/pkg/sans"
 )
 
 // MaxDepth bounds how deep lists and mappings nest.
@@ -45,10 +46,10 @@ func (f *File) At(line int) string {
 	return f.Name + ":" + strconv.Itoa(line)
 }
 
-// Quote shows a piece of the file in a message, unless the file is secret.
+// Quote shows a piece of the file in a message, without credentials, unless the file is secret.
 func (f *File) Quote(text string) string {
 	const longest = 80
-	switch {
+	switch text = sans.Redact(text); {
 	case f.Secret:
 		return "(encrypted text)"
 	case len(text) > longest:
