@@ -142,6 +142,9 @@ func (e *exam) parseChain(p *pair, data []byte) bool {
 // or nil; and what is wrong with a file in which etcd finds nothing.
 func repairEncoding(path string, data []byte) (fix, string) {
 	if text, err := textfile.Decode(data); err == nil && len(pemBlocks(text)) > len(pemBlocks(data)) {
+		if textfile.HasCRLineEnds(data) {
+			return fix{}.rewrite(path, `tr '\r' '\n' <`), "its lines end in CR alone"
+		}
 		return fix{}.rewrite(path, `LC_ALL=C tr -cd '\n -~' <`), "it starts with a byte-order mark"
 	}
 	if _, err := x509.ParseCertificate(data); err == nil {

@@ -13,13 +13,31 @@ import (
 	"github.com/sanmint/sanmint/internal/fault"
 )
 
+var cr, lf, crlf = []byte("\r"), []byte("\n"), []byte("\r\n")
+
 // Decode returns data as UTF-8 with LF line ends and no byte-order mark.
 func Decode(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, fmt.Errorf("cannot decode text: %w", err)
 	}
-	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil
+	if HasCRLineEnds(text) {
+		return bytes.ReplaceAll(bytes.ReplaceAll(text, crlf, lf), cr, lf), nil
+	}
+	return bytes.ReplaceAll(text, crlf, lf), nil
+}
+
+// HasCRLineEnds reports whether carriage returns alone separate the lines. Among lines that end in LF,
+// one is a character like any other.
+func HasCRLineEnds(text []byte) bool {
+	// An editor ends what it takes for one line with an LF or a CRLF of its own.
+	text = bytes.TrimSuffix(bytes.TrimSuffix(text, crlf), lf)
+	return !bytes.Contains(text, lf) && bytes.Contains(text, cr)
+}
+
+// NewReader is Decode for a stream, whose line ends it leaves as they are.
+func NewReader(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 // ReadBytes reads all of r, undecoded, and refuses more than limit bytes. The name is for messages.
@@ -58,6 +76,6 @@ func ReadFile(path string, limit int64) ([]byte, error) {
 func FirstLine(path string) ([]byte, error) {
 	const limit = 1 << 20
 	text, err := ReadFile(path, limit)
-	line, _, _ := bytes.Cut(text, []byte("\n"))
+	line, _, _ := bytes.Cut(text, lf)
 	return line, err
 }

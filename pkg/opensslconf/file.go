@@ -66,6 +66,8 @@ type Entry struct {
 	usedAsVariable  bool
 }
 
+func (e *Entry) size() int { return len(e.line.text) + len(e.Value) }
+
 type section struct {
 	entries []*Entry
 	latest  map[string]*Entry

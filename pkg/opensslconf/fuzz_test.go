@@ -38,7 +38,7 @@ func FuzzParse(f *testing.F) {
 		if rest, err := asn1.Unmarshal(clean.Subject, new(asn1.RawValue)); err != nil || len(rest) > 0 {
 			t.Fatalf("the subject %x is not DER", clean.Subject)
 		}
-		if !utf8.ValidString(conf) || strings.HasPrefix(conf, "\ufeff") {
+		if !utf8.ValidString(conf) || strings.HasPrefix(conf, "\ufeff") || strings.Contains(conf, "\r") {
 			return
 		}
 		saved, err := request("\ufeff"+strings.ReplaceAll(conf, "\n", "\r\n"), options)

@@ -41,11 +41,12 @@ type repairer struct {
 func Repair(name string, data []byte) ([]byte, []Change, error) {
 	var r repairer
 	var err error
-	if bytes.IndexByte(data, 0) >= 0 { // the one case in which the bytes cannot stay
+	if change, unreadable := encodingChange(data); unreadable { // the one case in which the bytes cannot stay
 		if data, err = textfile.Decode(data); err != nil {
 			return nil, nil, at(Place{File: name}, err)
 		}
-		r.changes = append(r.changes, Change{Place{name, 1}, "OpenSSL cannot read UTF-16", "now UTF-8"})
+		change.Place = Place{name, 1}
+		r.changes = append(r.changes, change)
 	}
 	if r.File, err = parseText(name, string(data)); err != nil {
 		return nil, nil, err
@@ -57,6 +58,13 @@ func Repair(name string, data []byte) ([]byte, []Change, error) {
 	}
 	slices.SortStableFunc(r.changes, func(a, b Change) int { return cmp.Compare(a.Line, b.Line) })
 	return applyEdits(data, r.edits), r.changes, nil
+}
+
+func encodingChange(data []byte) (_ Change, needed bool) {
+	if bytes.IndexByte(data, 0) >= 0 {
+		return Change{Problem: "OpenSSL cannot read UTF-16", Action: "now UTF-8"}, true
+	}
+	return Change{Problem: "OpenSSL does not end a line at CR", Action: "now LF"}, textfile.HasCRLineEnds(data)
 }
 
 // checkReferences reports the sections that [req] names and the file lacks, on which OpenSSL would still fail.

@@ -43,9 +43,9 @@ func TestRepairChangesOnlyWhatIsWrong(t *testing.T) {
 			switch {
 			case form == "trailing spaces": // would end the continued lines
 				continue
-			case form == "UTF-16" && c.after == "":
+			case (form == "UTF-16" || form == "CR") && c.after == "":
 				want = c.before
-			case form == "UTF-16":
+			case form == "UTF-16" || form == "CR":
 				want = c.after
 			case c.after == "":
 				want = saved

@@ -104,7 +104,7 @@ func (e *encoder) entries(name string) ([]*Entry, error) {
 	}
 	for _, entry := range e.sections[name].entries {
 		e.warnIfLost(entry, "")
-		e.size += len(entry.line.text) + len(entry.Value)
+		e.size += entry.size()
 	}
 	if e.size > maxReferenced {
 		return nil, fault.Errorf("the subject and extensions refer to more than %d bytes of sections", maxReferenced).
@@ -205,6 +205,9 @@ func (e *encoder) sectionExtensions() ([]*Entry, error) {
 			return nil, nil
 		}
 		name, place = reference.Value, reference.Place
+	}
+	if found := e.sections[name]; found != nil && found.latest["subjectAltName"] != nil {
+		e.size -= found.latest["subjectAltName"].size() // it is read once, so it may be of any length
 	}
 	entries, err := e.entries(name)
 	return entries, at(place, err)

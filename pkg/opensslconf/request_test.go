@@ -22,6 +22,7 @@ func savedForms(tb testing.TB, conf string) map[string]string {
 	testkit.Must(tb, err)
 	return map[string]string{
 		"clean": conf, "CRLF": crlf, "BOM": "\ufeff" + conf, "BOM and CRLF": "\ufeff" + crlf, "UTF-16": wide,
+		"CR":                strings.ReplaceAll(conf, "\n", "\r"),
 		"no final line end": strings.TrimSuffix(conf, "\n"), "trailing spaces": strings.ReplaceAll(conf, "\n", " \t\n"),
 	}
 }
@@ -106,8 +107,8 @@ func TestLimits(t *testing.T) {
 		large + "a = $a$a\n":                         "openssl.conf:14: the value expands to more than 65536 bytes",
 		large + strings.Repeat("b = $a\n", 3000):     "grows past the limit",
 		"req_extensions = e\n[d]\nCN = x\n[e]\nsubjectAltName = " + strings.Repeat("dirName:d,", 50_000): "bytes of sections",
-		"# old Mac\r[req]\r": "openssl.conf:1: a carriage return",
-		"a = \x00":           "NUL byte",
+		"# mixed\r[req]\na = b\n": "openssl.conf:1: a carriage return",
+		"a = \x00":                "NUL byte",
 	} {
 		_, err := request(conf, opensslconf.Options{Subject: "/CN=x"})
 		testkit.Contains(t, fmt.Sprint(err), want)
@@ -131,5 +132,14 @@ func BenchmarkReadRendered100000(b *testing.B) {
 	for b.Loop() {
 		_, err := request(string(conf), opensslconf.Options{})
 		testkit.Must(b, err)
+	}
+}
+
+func TestAnInlineListMayBeAsLongAsASection(t *testing.T) {
+	const count = 10_000
+	made, err := request(inline+strings.Repeat("DNS:etcd.example.com,", count-1)+"IP:::1", opensslconf.Options{Extensions: "e", Subject: "/CN=x"})
+	testkit.Must(t, err)
+	if len(made.Names) != count {
+		t.Errorf("got %d names", len(made.Names))
 	}
 }
