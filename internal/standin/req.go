@@ -2,6 +2,7 @@ package standin
 
 import (
 	"cmp"
+	"context"
 	"crypto"
 	"crypto/rand"
 	"crypto/x509"
@@ -41,6 +42,7 @@ const defaultDays = 30
 
 // Process is what a stand-in needs of the process that it runs in.
 type Process struct {
+	Context   context.Context // optional; once it ends, nothing is written
 	Stdin     io.Reader
 	LookupEnv func(name string) (string, bool)
 	Now       time.Time
@@ -62,6 +64,7 @@ type req struct {
 // Req makes a request or a self-signed certificate. It writes nothing unless all of it can be made.
 func Req(flags *ReqFlags, process Process) (*ReqResult, error) {
 	r := &req{ReqFlags: flags, Process: process}
+	r.Context = cmp.Or(r.Context, context.Background())
 	if err := r.loadConfig(); err != nil {
 		return nil, err
 	}
@@ -70,7 +73,7 @@ func Req(flags *ReqFlags, process Process) (*ReqResult, error) {
 		return nil, err
 	}
 	output, err := r.make(key)
-	if err != nil {
+	if err := cmp.Or(err, r.Context.Err()); err != nil {
 		return nil, err
 	}
 	return &r.ReqResult, r.write(keyFile, output)

@@ -1,14 +1,19 @@
 package standin_test
 
 import (
+	"context"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/pki"
@@ -176,6 +181,42 @@ func TestKeyoutLosesNoKeyAndLeavesNoneOpen(t *testing.T) {
 		}
 	}
 	testkit.Contains(t, keys[0], "BEGIN PRIVATE KEY", "BEGIN CERTIFICATE REQUEST")
+}
+
+func TestConcurrentRunsLoseNoKey(t *testing.T) {
+	inNewDir(t)
+	const runs = 24
+	var group errgroup.Group
+	for range runs {
+		group.Go(func() error {
+			_, err := req("-newkey ed25519 -nodes -subj /CN=a -keyout k -out csr")
+			return err
+		})
+	}
+	testkit.Must(t, group.Wait())
+	paths, _ := filepath.Glob("k*")
+	keys := map[string]bool{}
+	for _, path := range paths {
+		keys[testkit.ReadFile(t, path)] = true
+	}
+	key, keyErr := pki.ParseKey([]byte(testkit.ReadFile(t, "k")), nil)
+	request, err := pki.ParseRequest([]byte(testkit.ReadFile(t, "csr")))
+	testkit.Must(t, errors.Join(keyErr, err))
+	if len(keys) != runs || !pki.SameKey(key.Public(), request.PublicKey) {
+		t.Errorf("%d of %d keys are left, or the request is another key's", len(keys), runs)
+	}
+}
+
+func TestAnInterruptedRunWritesNothing(t *testing.T) {
+	inNewDir(t)
+	before := testkit.Snapshot(t, ".")
+	ctx, interrupt := context.WithCancel(t.Context())
+	interrupt()
+	flags, err := standin.ParseReqFlags(strings.Fields("-newkey ed25519 -nodes -config c.cnf -keyout k -out csr"))
+	testkit.Must(t, err)
+	if _, err := standin.Req(flags, standin.Process{Context: ctx}); !errors.Is(err, context.Canceled) || !maps.Equal(testkit.Snapshot(t, "."), before) {
+		t.Errorf("wrote a file, or said: %v", err)
+	}
 }
 
 func TestARefusalWritesNothingAndQuotesNoSecret(t *testing.T) {

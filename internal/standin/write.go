@@ -2,16 +2,26 @@ package standin
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/store"
 	"github.com/sanmint/sanmint/internal/textfile"
+)
+
+// A run holds the lock for milliseconds.
+const (
+	lockRetry    = 5 * time.Millisecond
+	lockPatience = time.Minute
 )
 
 // file is one output, and what is at its path now.
@@ -42,6 +52,13 @@ func (r *req) write(key *file, output []byte) error {
 	if key != nil && key.path == os.DevNull {
 		key = nil
 	}
+	if key != nil {
+		unlock, err := r.lockDirectory(filepath.Dir(key.path))
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
 	if err := errors.Join(key.inspect(), out.inspect()); err != nil {
 		return err
 	}
@@ -63,6 +80,21 @@ func (r *req) write(key *file, output []byte) error {
 		r.warn("%s held a key, which is now in %s", key.path, backup)
 	}
 	return nil
+}
+
+// lockDirectory makes runs take turns between reading a key and replacing it. The lock is on the
+// directory itself, so that no file is left behind.
+func (r *req) lockDirectory(dir string) (unlock func(), err error) {
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	ctx, cancel := context.WithTimeout(r.Context, lockPatience)
+	defer cancel()
+	switch _, err := lock.TryLockContext(ctx, lockRetry); {
+	case errors.Is(err, context.DeadlineExceeded):
+		return nil, fault.Errorf("another program has held a lock on %s for %v", dir, lockPatience).Hint("lslocks shows which one")
+	case err != nil && !errors.Is(err, fs.ErrNotExist): // which inspect explains
+		return nil, fmt.Errorf("cannot lock the key's directory: %w", err)
+	}
+	return func() { _ = lock.Close() }, nil
 }
 
 func samePath(a, b string) bool {
@@ -98,16 +130,11 @@ func (f *file) backUp() (string, error) {
 		return "", nil
 	}
 	for number, backup := 2, f.path+".old"; ; number++ {
-		// Taking the name first keeps two runs from choosing the same one.
-		taken, err := os.OpenFile(backup, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-		if errors.Is(err, fs.ErrExist) {
+		if _, err := os.Lstat(backup); err == nil {
 			backup = fmt.Sprintf("%s.old.%d", f.path, number)
 			continue
 		}
-		if err == nil {
-			err = errors.Join(taken.Close(), store.WriteFile(backup, f.previous, true, store.Access{}))
-		}
-		if err != nil {
+		if err := store.WriteFile(backup, f.previous, true, store.Access{}); err != nil {
 			return "", fmt.Errorf("cannot keep the key in %s: %w", f.path, err)
 		}
 		return backup, nil
