@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,7 +45,10 @@ func open(_ context.Context, options map[string]string) (signer.Signer, error) {
 	address := cmp.Or(config.AgentAddress, config.Address)
 	client, err := api.NewClient(config)
 	if err != nil || !strings.Contains(address, "://") {
-		return nil, fault.Errorf("cannot use the address %q: %w", sans.Redact(address), cmp.Or(errors.Unwrap(err), err, errors.New("it is not a URL"))).
+		if _, malformed := errors.AsType[*url.Error](err); malformed || err == nil {
+			err = errors.New("it is not a URL") // the parser's reason may quote part of a password
+		}
+		return nil, fault.Errorf("cannot use the address %q: %w", sans.Redact(address), err).
 			Hint("give it as https://vault.example.com:8200")
 	}
 	token, err := findToken(options["token-file"])

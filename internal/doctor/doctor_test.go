@@ -280,6 +280,9 @@ func TestLogs(t *testing.T) {
 		{"raft: elected leader\n", "", ""},
 		{usage + bad + usage, "gateway-client-auth", "standard input:3"},
 		{usage + "health check for peer 1 could not connect: remote error: tls: bad certificate\n", "missing-usage", ""},
+		{strings.ReplaceAll(usage+bad+usage, "\n", "\r"), "gateway-client-auth", "standard input:3"},
+		{strings.ReplaceAll(usage+bad+usage, "\n", "\r\n"), "gateway-client-auth", "standard input:3"},
+		{strings.Repeat("x", 3<<20) + "\n" + usage, "gateway-client-auth", ""},
 		{bad, "bad-certificate", "Symptom:remote error: tls: bad certificate Fix"},
 		{"x509: certificate is valid for thor01.example.com, not example.com", "srv-domain-san", ""},
 		{"x509: certificate is valid for thor01.example.com, not thor02.example.com", "name-not-covered", ""},
@@ -294,6 +297,15 @@ func TestLogs(t *testing.T) {
 		report, err := try(t, given{doctor.Log: {"-"}}, c.log)
 		testkit.Must(t, err)
 		testkit.Contains(t, expect(t, report, strings.Fields(c.rules)...), c.text)
+	}
+}
+
+func TestWhatIsNoLogDoesNotPassForAHealthyOne(t *testing.T) {
+	for log, want := range map[string]string{
+		" \n": "holds no log lines", "-- No entries --\n": "holds no log lines", "\x1f\x8b\x08": "is compressed", "\xfd7zXZ\x00": "is compressed",
+	} {
+		_, err := try(t, given{doctor.Log: {"-"}}, log)
+		testkit.Contains(t, fmt.Sprint(err), want)
 	}
 }
 

@@ -1,9 +1,13 @@
 package doctor
 
 import (
+	"bufio"
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -11,47 +15,55 @@ import (
 	"github.com/sanmint/sanmint/internal/textfile"
 )
 
-const maxLogSize = 256 << 20
+// maxLogLine is far above etcd's longest lines. What is longer is read in pieces.
+const maxLogLine = 1 << 20
 
 // sighting is where a cause shows in a log.
 type sighting struct {
-	cause   *cause
-	line    int // the last one
-	count   int
-	excerpt string
+	cause *cause
+	line  int // the last one
+	count int
+	text  string // the rest of that line
 }
 
-func (e *exam) checkLogs(paths []string, stdin io.Reader) error {
-	for _, path := range paths {
-		var data []byte
-		var err error
-		if path == "-" && stdin != nil {
-			path = "standard input"
-			data, err = textfile.ReadBytes(stdin, path, maxLogSize)
-		} else {
-			data, err = textfile.ReadFileBytes(path, maxLogSize)
-		}
-		if err == nil {
-			data, err = textfile.Decode(data)
-		}
+func (e *exam) checkLog(ctx context.Context, path string, stdin io.Reader) error {
+	source := stdin
+	if path == "-" && stdin != nil {
+		path = "standard input"
+	} else {
+		file, err := os.Open(path)
 		if err != nil {
 			return fmt.Errorf("cannot read the log: %w", err)
 		}
-		if bytes.HasPrefix(data, []byte("\x1f\x8b")) || bytes.HasPrefix(data, []byte("LPKSHHRH")) {
-			return fault.Errorf("%s is compressed, or a binary journal", path).Hint("pipe it through zcat or journalctl --file into --log -")
-		}
-		if len(bytes.TrimSpace(data)) == 0 {
-			return fault.Errorf("%s is empty", path).Hint("etcd logs to standard error, so a pipe from it needs 2>&1")
-		}
-		e.checked("the log in %s", path)
-		e.explain(path, scanLog(string(data)))
+		defer file.Close()
+		source = file
 	}
+	log := bufio.NewReader(textfile.NewReader(source))
+	if start, _ := log.Peek(8); isArchive(start) { // a failure comes again below
+		return fault.Errorf("%s is compressed, or a binary journal", path).Hint("pipe it through zcat or journalctl --file into --log -")
+	}
+	var scan logScan
+	if err := scan.read(ctx, log); err != nil {
+		return fmt.Errorf("cannot read the log: %w", err)
+	}
+	if !scan.hasText {
+		return fault.Errorf("%s holds no log lines", path).
+			Hint("etcd logs to standard error, so a pipe from it needs 2>&1; journalctl needs root, and the unit's name")
+	}
+	e.checked("the log in %s", path)
+	e.explain(path, scan.sightings())
 	return nil
+}
+
+// isArchive knows gzip, xz, zstd, bzip2, zip and the journal's own files.
+func isArchive(start []byte) bool {
+	return slices.ContainsFunc([]string{"\x1f\x8b", "\xfd7zXZ", "\x28\xb5\x2f\xfd", "BZh9", "PK\x03\x04", "LPKSHHRH"},
+		func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) })
 }
 
 // explain reports each cause once, and not where the settings have told more about it. The texts that
 // only say that something failed are explained when nothing else is.
-func (e *exam) explain(path string, sightings []*sighting) {
+func (e *exam) explain(path string, sightings []sighting) {
 	for _, vague := range []bool{false, true} {
 		if vague && len(e.Findings) > 0 {
 			return
@@ -65,36 +77,71 @@ func (e *exam) explain(path string, sightings []*sighting) {
 				message += fmt.Sprintf(" (last of %d lines)", s.count)
 			}
 			e.report(diagnosis{
-				rule: s.cause.rule, warning: s.cause.warning, subject: fmt.Sprintf("%s:%d", path, s.line), message: message, symptom: s.excerpt,
+				rule: s.cause.rule, warning: s.cause.warning, subject: fmt.Sprintf("%s:%d", path, s.line), message: message, symptom: excerpt(errorText(s.text)),
 				fix: fix{}.note("%s", s.cause.advice).note("on the member concerned, this gives the file and the exact command; if etcd is not running, use --config").line(examineProcess),
 			})
 		}
 	}
 }
 
-// scanLog returns the causes in the order of their first lines.
-func scanLog(log string) []*sighting {
-	// etcd 3.4 logs a refused peer and a refused gateway in the same words.
-	peersOnly := strings.Contains(log, "health check for peer") || strings.Contains(log, "prober detected unhealthy")
-	peersOnly = peersOnly && !strings.Contains(log, "addrConn.createTransport")
-	var sightings []*sighting
-	number := 0
-	for line := range strings.Lines(log) {
-		number++
-		c, start := recognise(logLine{line, peersOnly})
-		if c == nil {
-			continue
-		}
-		i := slices.IndexFunc(sightings, func(s *sighting) bool { return s.cause.rule == c.rule })
-		if i < 0 {
-			i, sightings = len(sightings), append(sightings, &sighting{})
-		}
-		*sightings[i] = sighting{c, number, sightings[i].count + 1, line[start:]}
+// logScan is what a log has shown so far. etcd 3.4 logs a refused peer and a refused gateway in the same
+// words, and only the whole log tells which it was, so both readings are kept.
+type logScan struct {
+	usual, peersOnly        []sighting
+	peersFail, gatewayFails bool
+	hasText                 bool
+}
+
+func (s *logScan) read(ctx context.Context, log io.Reader) error {
+	lines := bufio.NewScanner(log)
+	lines.Buffer(make([]byte, maxLogLine), maxLogLine)
+	lines.Split(splitLogLines)
+	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
+		s.add(number, lines.Text())
 	}
-	for _, s := range sightings {
-		s.excerpt = excerpt(errorText(s.excerpt))
+	return cmp.Or(ctx.Err(), lines.Err())
+}
+
+// splitLogLines ends a line at LF, CRLF or CR, and at the end of a full buffer.
+func splitLogLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
+	for i, c := range data[:max(0, len(data)-1)] {
+		if c == '\n' || (c == '\r' && data[i+1] != '\n') {
+			return i + 1, data[:i], nil
+		}
 	}
+	return bufio.ScanLines(data, atEOF || len(data) == maxLogLine)
+}
+
+func (s *logScan) add(number int, text string) {
+	line := logLine{text: text}
+	s.hasText = s.hasText || (strings.TrimSpace(text) != "" && !strings.HasPrefix(text, "-- ")) // as in journalctl's "-- No entries --"
+	s.peersFail = s.peersFail || line.has("health check for peer", "prober detected unhealthy")
+	s.gatewayFails = s.gatewayFails || line.has("addrConn.createTransport")
+	if c, start := recognise(line); c != nil {
+		s.usual = note(s.usual, sighting{cause: c, line: number, text: text[start:]})
+		line.peersOnly = true
+		if c, start = recognise(line); c != nil {
+			s.peersOnly = note(s.peersOnly, sighting{cause: c, line: number, text: text[start:]})
+		}
+	}
+}
+
+// note keeps the last line of each rule, in the order of their first.
+func note(sightings []sighting, latest sighting) []sighting {
+	i := slices.IndexFunc(sightings, func(s sighting) bool { return s.cause.rule == latest.cause.rule })
+	if i < 0 {
+		i, sightings = len(sightings), append(sightings, sighting{})
+	}
+	latest.count = sightings[i].count + 1
+	sightings[i] = latest
 	return sightings
+}
+
+func (s *logScan) sightings() []sighting {
+	if s.peersFail && !s.gatewayFails {
+		return s.peersOnly
+	}
+	return s.usual
 }
 
 // recognise returns the first cause that fits a line, and where its text starts.

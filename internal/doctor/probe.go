@@ -181,8 +181,7 @@ func (e *exam) request(ctx context.Context, p *probe, method, target, body strin
 		}
 		conn = secured
 	}
-	deadline, _ := ctx.Deadline()
-	_ = conn.SetDeadline(deadline)
+	defer context.AfterFunc(ctx, func() { _ = conn.SetDeadline(time.Now()) })()
 	// With TLS 1.3 a refusal follows the handshake, so a failed write is explained by the read.
 	writeErr := request.Write(conn)
 	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxReply)), request)

@@ -9,11 +9,6 @@ import (
 	"github.com/sanmint/sanmint/pkg/sans"
 )
 
-var urlFlags = []string{
-	"listen-client-urls", "listen-client-http-urls", "listen-metrics-urls", "listen-peer-urls",
-	"advertise-client-urls", "initial-advertise-peer-urls", "initial-cluster",
-}
-
 // isSwitch lists the flags without a value that bear on TLS.
 func isSwitch(name string) bool {
 	return slices.Contains([]string{

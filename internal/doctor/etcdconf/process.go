@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/internal/store"
 )
 
 // The unit of times in /proc, on every architecture that etcd runs on (USER_HZ).
@@ -31,7 +32,7 @@ func FromProcess(pid int) (*Config, error) {
 		return nil, fault.Errorf("cannot read the environment of process %d: %w", pid, err).Hint("run this as root, or as etcd's user")
 	}
 	c := newConfig(fmt.Sprintf("process %d", pid), "")
-	if !sameLink(dir+"/ns/mnt", "/proc/self/ns/mnt") || !sameFile(dir+"/root", "/") {
+	if !sameLink(dir+"/ns/mnt", "/proc/self/ns/mnt") || !store.SameFile(dir+"/root", "/") {
 		c.root = dir + "/root"
 	}
 	c.workDir, _ = os.Readlink(dir + "/cwd")

@@ -14,6 +14,7 @@ import (
 	"github.com/google/shlex"
 
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/internal/store"
 	"github.com/sanmint/sanmint/internal/textfile"
 )
 
@@ -32,7 +33,8 @@ type directive struct {
 
 func (d directive) place() string { return fmt.Sprintf("%s:%d", d.file, d.line) }
 
-// parseUnit returns the [Service] section. Comment lines may interrupt a continued line.
+// parseUnit returns the [Service] section with its line numbers, which go-systemd's parser does not keep.
+// Comment lines may interrupt a continued line.
 func parseUnit(path, text string) []directive {
 	var directives []directive
 	var parts []word
@@ -128,7 +130,7 @@ func (c *Config) dropIns(path string) []string {
 	var systemDirs []string
 	for _, dir := range unitDirs {
 		systemDirs = append(systemDirs, under(c.root, dir))
-		installed = installed || sameFile(dirs[0], under(c.root, dir))
+		installed = installed || store.SameFile(dirs[0], under(c.root, dir))
 	}
 	if installed {
 		dirs = systemDirs
@@ -153,12 +155,6 @@ func (c *Config) dropIns(path string) []string {
 		paths = append(paths, byName[name])
 	}
 	return paths
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 // specifiers fills in systemd's % sequences. The host's name stays %H when a copied tree does not hold it.
@@ -224,60 +220,4 @@ func (d directive) lineOf(arg string) int {
 		}
 	}
 	return d.line
-}
-
-// expandArgument fills in variables as systemd does: ${NAME} stays one argument, and $NAME, which
-// counts only as a whole argument, becomes as many as it has words.
-func (c *Config) expandArgument(arg word) []word {
-	if name, bare := strings.CutPrefix(arg.text, "$"); bare && !strings.ContainsAny(name, "{$/") {
-		variable := c.environ[name]
-		return splitWords(word{variable.Value, variable.File, variable.Line})
-	}
-	var out strings.Builder
-	for rest := arg.text; rest != ""; {
-		name, after, closed := "", "", false
-		if inner, braced := strings.CutPrefix(rest, "${"); braced {
-			name, after, closed = strings.Cut(inner, "}")
-		}
-		switch {
-		case closed:
-			out.WriteString(c.Getenv(name))
-			rest = after
-		case strings.HasPrefix(rest, "$$"):
-			out.WriteByte('$')
-			rest = rest[2:]
-		default:
-			out.WriteByte(rest[0])
-			rest = rest[1:]
-		}
-	}
-	arg.text = out.String()
-	return []word{arg}
-}
-
-func splitWords(text word) []word {
-	parts, _ := shlex.Split(text.text) // what precedes an open quote still counts
-	words := make([]word, len(parts))
-	for i, part := range parts {
-		words[i] = word{part, text.file, text.line}
-	}
-	return words
-}
-
-// etcdArguments returns what follows the etcd program in a command, also inside "sh -c".
-func (c *Config) etcdArguments(command []word) ([]word, bool) {
-	if len(command) > 2 && strings.HasSuffix(command[0].text, "sh") && strings.HasSuffix(command[1].text, "c") {
-		script := command[2]
-		script.text = os.Expand(strings.ReplaceAll(script.text, "\\\n", " "), c.Getenv)
-		command = splitWords(script)
-	}
-	for i, w := range command {
-		if strings.HasPrefix(filepath.Base(w.text), "etcd") && !strings.Contains(w.text, "=") {
-			return command[i+1:], true
-		}
-		if strings.HasPrefix(w.text, "--") {
-			break
-		}
-	}
-	return nil, false
 }
