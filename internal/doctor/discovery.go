@@ -30,7 +30,8 @@ func (e *exam) checkDiscovery(ctx context.Context, m *member) {
 		e.report(diagnosis{
 			rule: "srv-lookup", warning: true, subject: d.SecureName, symptom: "error querying DNS SRV records",
 			message: "the record " + max(d.SecureStatus, d.PlainStatus).String(),
-			fix:     fix{}.note("run doctor on a member, or name the members' DNS server with --resolver"),
+			fix: fix{}.note("run doctor on a member, or name the members' DNS server with --resolver").
+				note("if that gives the same, mend the DNS server: no new member can start until it answers"),
 		})
 		return
 	}

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sanmint/sanmint/internal/finding"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/pkg/sans"
 )
@@ -76,8 +77,7 @@ func (e *exam) checkReachable(p *probe) bool {
 		if x.source.IsValid() {
 			d.message = "the port is open, but no handshake or reply came: " + x.err.Error()
 		}
-		d.fix = fix{}.note("etcd serves clients only once it has joined its cluster; on the member, see why it does not").
-			line("journalctl -u etcd -n 2000 | sanmint doctor --log -")
+		d.fix = fix{}.note("etcd serves clients only once it has joined its cluster; on the member, see why it does not").line(examineJournal)
 	}
 	e.report(d)
 	return false
@@ -178,7 +178,11 @@ func (e *exam) checkAdmission(ctx context.Context, p *probe, served *pair) bool 
 	d := diagnosis{
 		rule: "client-rejected", subject: caller.path, symptom: x.err.Error(),
 		message: fmt.Sprintf("%s refuses it; the cause may be a CRL, an allowed name, or another CA of the same name", p.url),
-		fix:     fix{}.note("etcd logs the reason; on the member, run").line("journalctl -u etcd -n 2000 | sanmint doctor --log -"),
+		fix:     fix{}.note("etcd logs the reason; on the member, run").line(examineJournal),
+	}
+	if caller == e.caller { // the member's settings alone say nothing about this client
+		d.fix = fix{}.note("on the member, with a copy of the client's files, run").
+			line(examineJournal + thisProcess + " " + finding.Command(Cert.Flag(), caller.path, Key.Flag(), caller.keyPath))
 	}
 	named := func(cert *x509.Certificate) bool {
 		return slices.ContainsFunc(x.accepted, func(subject []byte) bool { return bytes.Equal(subject, cert.RawIssuer) })

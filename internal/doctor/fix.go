@@ -13,7 +13,11 @@ import (
 	"github.com/sanmint/sanmint/internal/spec"
 )
 
-const examineProcess = `sanmint doctor --pid "$(pidof -s etcd)"`
+const (
+	thisProcess    = ` --pid "$(pidof -s etcd)"`
+	examineProcess = "sanmint doctor" + thisProcess
+	examineJournal = "journalctl -u etcd -n 2000 | sanmint doctor --log -"
+)
 
 // fix is lines that can be pasted into a shell as they are. What a command cannot do, such as editing a
 // unit or a DNS zone, is a comment.

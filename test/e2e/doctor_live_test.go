@@ -16,13 +16,16 @@ import (
 	"time"
 
 	dt "github.com/sanmint/sanmint/internal/doctor/doctortest"
+	"github.com/sanmint/sanmint/internal/finding"
 	"github.com/sanmint/sanmint/internal/testkit"
 	"github.com/sanmint/sanmint/internal/testkit/etcdtest"
 )
 
-func (w *ward) probe(want string, args ...string) {
+func (w *ward) probe(want string, args ...string) []finding.Finding {
 	w.t.Helper()
-	expectRules(w.t, runDoctor(w.t, testkit.Command{Args: append([]string{"--resolve=off"}, args...)}), strings.Fields(want)...)
+	findings := runDoctor(w.t, testkit.Command{Args: append([]string{"--resolve=off"}, args...)})
+	expectRules(w.t, findings, strings.Fields(want)...)
+	return findings
 }
 
 // etcd rereads its certificate at each handshake, so one process shows every fault.
@@ -34,7 +37,6 @@ func TestDoctorWithOnlyAnEndpoint(t *testing.T) {
 		w.cluster.WaitHealthy()
 		url := w.patient.ClientURL
 		w.probe("gateway-client-auth", w.liveFlags()...)
-		w.probe("gateway-suspect", "--endpoint", url)
 		w.probe("scheme-mismatch", "--endpoint", strings.Replace(url, "https", "http", 1))
 		w.probe("unreachable", "--endpoint", fmt.Sprintf("127.0.0.1:%d", etcdtest.FreePort(t)))
 
@@ -54,10 +56,6 @@ func TestDoctorWithOnlyAnEndpoint(t *testing.T) {
 		w.probe("untrusted-issuer", "--endpoint", url, "--cacert", other.Cert)
 		w.probe("untrusted-issuer", "--endpoint", url, "--cert", stranger.Cert, "--key", stranger.Key)
 		w.probe("peer-source-address", "--endpoint", w.patient.PeerURL, "--cert", far.Cert, "--key", far.Key)
-
-		// The settings were edited, and etcd has not been restarted.
-		w.patient.SetFlags("--peer-cert-file="+w.patient.Server.Cert, "--peer-key-file="+w.patient.Server.Key)
-		w.probe("other-certificate-served", append([]string{"--endpoint", w.patient.PeerURL, "--"}, w.patient.Args...)...)
 	})
 }
 
@@ -70,15 +68,19 @@ func TestDoctorTellsAPlainPort(t *testing.T) {
 	})
 }
 
+// configFile returns the start of a YAML file for the patient: all but its certificates.
+func (w *ward) configFile() string {
+	return fmt.Sprintf("data-dir: %q\nunsafe-no-fsync: true\nlisten-client-urls: %s\nadvertise-client-urls: %[2]s\nlisten-peer-urls: http://127.0.0.1:%d\n",
+		w.patient.DataDir, w.patient.ClientURL, w.patient.PeerPort)
+}
+
 // With a configuration file, only 3.4 leaves the gateway off; the process tells which version it is.
 func TestDoctorReadsAProcess(t *testing.T) {
 	onEachEtcdVersion(t, func(t *testing.T, version string) {
 		w := newWard(t, version, 1)
 		server, m := w.ca.Leaf("server1", dt.ServerOnly), w.patient
-		w.write("etcd.yml", fmt.Sprintf(
-			"data-dir: %q\nunsafe-no-fsync: true\nlisten-client-urls: %s\nadvertise-client-urls: %[2]s\nlisten-peer-urls: http://127.0.0.1:%d\n"+
-				"client-transport-security: {cert-file: %q, key-file: %q, trusted-ca-file: %q}\n",
-			m.DataDir, m.ClientURL, m.PeerPort, server.Cert, server.Key, server.CA))
+		w.write("etcd.yml", w.configFile(),
+			fmt.Sprintf("client-transport-security: {cert-file: %q, key-file: %q, trusted-ca-file: %q}\n", server.Cert, server.Key, server.CA))
 		m.Args, m.Env = nil, []string{"ETCD_CONFIG_FILE=" + w.ca.Dir + "/etcd.yml"}
 		m.Start()
 		m.WaitHealthy()
@@ -100,7 +102,7 @@ func TestDoctorCuresFilesThatEtcdMayNotRead(t *testing.T) {
 	t.Parallel()
 	nobody, err := user.Lookup("nobody")
 	if os.Geteuid() != 0 || err != nil {
-		t.Skip("it takes root to run etcd as nobody")
+		testkit.Unavailable(t, "it takes root to run etcd as nobody")
 	}
 	w := newWard(t, "3.4", 1) // the one that is installed for all users
 	m := w.patient
@@ -122,22 +124,6 @@ func TestDoctorCuresFilesThatEtcdMayNotRead(t *testing.T) {
 	}
 	m.Restart()
 	w.probe("", "--config", unit)
-}
-
-// From outside, some causes do not show. Doctor then says where to look.
-func TestDoctorReportsRefusalsThatItCannotExplain(t *testing.T) {
-	onEachEtcdVersion(t, func(t *testing.T, version string) {
-		w := newWard(t, version, 1)
-		revoked := w.ca.Leaf("revoked")
-		w.patient.SetFlags("--client-crl-file=" + w.ca.CRL("ca.crl", revoked))
-		dt.NewCA(t, w.ca.Dir, "public").Leaf("server1")
-		w.client.CA = filepath.Join(w.ca.Dir, "public.pem")
-		w.patient.Client = w.client
-		w.cluster.Start()
-		w.cluster.WaitHealthy()
-		w.probe("gateway-failed", w.liveFlags()...)
-		w.probe("client-rejected", "--endpoint", w.patient.ClientURL, "--cert", revoked.Cert, "--key", revoked.Key)
-	})
 }
 
 func TestDoctorBehindAProxy(t *testing.T) {

@@ -24,11 +24,15 @@ type ailment struct {
 	cause               func(w *ward)
 }
 
-func (a ailment) skipOthers(t *testing.T, version string) {
+// run calls test for each version of etcd that has the fault.
+func (a ailment) run(t *testing.T, test func(t *testing.T, version string)) {
 	t.Helper()
-	if a.only != "" && a.only != version {
-		t.Skip("this is for etcd " + a.only)
+	if a.only == "" {
+		onEachEtcdVersion(t, test)
+		return
 	}
+	t.Parallel()
+	test(t, a.only)
 }
 
 func (w *ward) openssl(args ...string) {
@@ -97,6 +101,12 @@ var ailments = []ailment{
 		w.patient.SetFlags("--peer-trusted-ca-file=" + filepath.Join(w.ca.Dir, "both.pem"))
 	}},
 	{name: "byte-order mark", rule: "unreadable-file", symptom: "failed to find any PEM data", cause: func(w *ward) { w.write("peer1.pem", "\ufeff", w.read("peer1.pem")) }},
+	{name: "CR line ends", rule: "unreadable-file", symptom: "failed to find any PEM data", cause: func(w *ward) {
+		w.write("peer1.pem", strings.ReplaceAll(w.read("peer1.pem"), "\n", "\r"))
+	}},
+	{name: "DER", rule: "unreadable-file", symptom: "failed to find any PEM data", cause: func(w *ward) {
+		w.write("peer1.pem", string(w.ca.Leaf("peer1").Certificate.Raw))
+	}},
 	{name: "key not named", rule: "no-certificate", symptom: "KeyFile and CertFile", cause: func(w *ward) { w.patient.RemoveFlags("--peer-key-file") }},
 	{
 		name: "CN not allowed", rule: "name-not-allowed", symptom: refusedByACL, members: 2, only: "3.4",
@@ -131,6 +141,10 @@ var ailments = []ailment{
 	{name: "flag of a later version", rule: "invalid-setting", symptom: "flag provided but not defined", only: "3.4", cause: func(w *ward) {
 		w.patient.SetFlags("--client-cert-file="+w.client.Cert, "--client-key-file="+w.client.Key)
 	}},
+	{name: "flag and variable", rule: "invalid-setting", symptom: "conflicting environment variable", cause: func(w *ward) {
+		w.patient.Env = []string{"ETCD_NAME=" + w.patient.Name}
+		w.unit = true
+	}},
 	{name: "CA added since the start", rule: "ca-changed", symptom: unknownCA, logRule: "untrusted-issuer", cause: func(w *ward) {
 		w.cluster.Start()
 		w.cluster.WaitHealthy()
@@ -162,8 +176,7 @@ func TestDoctorCures(t *testing.T) {
 	t.Parallel()
 	for _, a := range ailments {
 		t.Run(a.name, func(t *testing.T) {
-			onEachEtcdVersion(t, func(t *testing.T, version string) {
-				a.skipOthers(t, version)
+			a.run(t, func(t *testing.T, version string) {
 				w := newWard(t, version, max(a.members, 1))
 				a.cause(w)
 				w.cure(a.rule, a.symptom, strings.TrimPrefix(cmp.Or(a.logRule, a.rule), "-"))
@@ -233,6 +246,12 @@ func TestDoctorCuresWithDNS(t *testing.T) {
 			w.publish("etcd-server-ssl", w.cluster...)
 			w.publish("etcd-server", w.cluster...)
 		}}},
+		{srv, ailment{rule: "srv-lookup", symptom: "error querying DNS SRV records", logRule: "-", cause: func(w *ward) {
+			w.publish("etcd-server-ssl", w.cluster...)
+			records := []string{"_etcd-server-ssl._tcp.example.com", "_etcd-server._tcp.example.com"}
+			w.dns.Set(dnstest.Fail, records...)
+			w.operator = func() { w.dns.Set(dnstest.Answer, records...) } // "mend the DNS server"
+		}}},
 		{srv, ailment{rule: "srv-domain-san", symptom: ", not example.com", cause: func(w *ward) {
 			w.publish("etcd-server-ssl", w.cluster...)
 			for _, m := range w.cluster {
@@ -249,8 +268,7 @@ func TestDoctorCuresWithDNS(t *testing.T) {
 		}}},
 	} {
 		t.Run(a.rule, func(t *testing.T) {
-			onEachEtcdVersion(t, func(t *testing.T, version string) {
-				a.skipOthers(t, version)
+			a.run(t, func(t *testing.T, version string) {
 				if w := inDomain(t, version, a.flag); w != nil {
 					a.cause(w)
 					w.cure(a.rule, a.symptom, strings.TrimPrefix(cmp.Or(a.logRule, a.rule), "-"))

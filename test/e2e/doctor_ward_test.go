@@ -32,9 +32,11 @@ type ward struct {
 	dns     *dnstest.Server
 	zone    []string
 	live    bool // doctor also gets the endpoint and the client's files
+	unit    bool // doctor gets the settings as a systemd unit, and not as flags
 	// How the gateway answers when all is well, if not with 200.
 	gatewayStatus int
 	shellPrelude  string // runs before a fix, and stands for the operator's part in it
+	operator      func() // the same, where a shell cannot do it
 }
 
 func newWard(t *testing.T, version string, members int, adjust ...func(i int, config *etcdtest.Config)) *ward {
@@ -110,6 +112,11 @@ func (w *ward) awaitSymptom(texts string) string {
 func runDoctor(t *testing.T, command testkit.Command) []finding.Finding {
 	t.Helper()
 	command.Args = append([]string{testkit.Sanmint(t), "doctor", "--json"}, command.Args...)
+	return findingsOf(t, command)
+}
+
+func findingsOf(t *testing.T, command testkit.Command) []finding.Finding {
+	t.Helper()
 	result := command.Try(t)
 	var report struct{ Findings []finding.Finding }
 	if err := json.Unmarshal([]byte(result.Stdout), &report); err != nil || report.Findings == nil {
@@ -154,14 +161,30 @@ func (w *ward) examine(m *etcdtest.Member) []finding.Finding {
 	if w.live && m == w.patient {
 		args = append(args, w.liveFlags()...)
 	}
+	if w.unit {
+		return runDoctor(w.t, testkit.Command{Args: append(args, "--config", unitOf(w.t, m))})
+	}
 	return runDoctor(w.t, testkit.Command{Args: slices.Concat(args, []string{"--"}, m.Args), Env: m.Env})
+}
+
+func unitOf(t *testing.T, m *etcdtest.Member) string {
+	t.Helper()
+	return testkit.WriteFile(t, t.TempDir(), "etcd.service",
+		fmt.Sprintf("[Service]\nEnvironment=%s\nExecStart=etcd %s\n", finding.Command(m.Env...), finding.Command(m.Args...)))
+}
+
+func (w *ward) shell(script string) testkit.Command {
+	path := "PATH=" + filepath.Dir(testkit.Sanmint(w.t)) + ":" + os.Getenv("PATH")
+	return testkit.Command{Args: []string{"sh", "-ec", w.shellPrelude + script}, Dir: w.t.TempDir(), Env: []string{path}}
 }
 
 // apply pastes a fix into a shell, and then does what its comments say.
 func (w *ward) apply(m *etcdtest.Member, fix string) (restart bool) {
 	w.t.Helper()
-	path := "PATH=" + filepath.Dir(testkit.Sanmint(w.t)) + ":" + os.Getenv("PATH")
-	testkit.Command{Args: []string{"sh", "-ec", w.shellPrelude + fix}, Dir: w.t.TempDir(), Env: []string{path}}.Run(w.t)
+	w.shell(fix).Run(w.t)
+	if w.operator != nil {
+		w.operator()
+	}
 	for _, edit := range regexp.MustCompile(`(?m)^# in (.+?), (set|add|remove) (.*)$`).FindAllStringSubmatch(fix, -1) {
 		switch place, verb, text := edit[1], edit[2], edit[3]; {
 		case place == "DNS" && verb == "add":
@@ -175,6 +198,7 @@ func (w *ward) apply(m *etcdtest.Member, fix string) (restart bool) {
 			m.SetFlags(text)
 		default:
 			m.RemoveFlags(text)
+			m.Env = slices.DeleteFunc(m.Env, func(variable string) bool { return strings.HasPrefix(variable, text+"=") })
 		}
 	}
 	return strings.Contains(fix, "# then restart etcd")
