@@ -11,7 +11,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/textfile"
+	"github.com/sanmint/sanmint/internal/textfile/yamlerror"
 )
 
 const (
@@ -60,8 +62,12 @@ func Parse(data []byte) (*Document, error) {
 		return nil, err
 	}
 	var root yaml.Node
-	if err := yaml.Load(decoded, &root); err != nil || len(root.Content) == 0 {
-		return nil, ErrNotEmbedded // the parser's message could quote the key
+	if err := yaml.Load(decoded, &root); err != nil && len(bytes.TrimSpace(decoded)) > 0 {
+		problem := yamlerror.Explain(err, decoded) // whose reason could quote the key
+		return nil, fault.Errorf("%w: line %d is not valid YAML", ErrNotEmbedded, max(problem.Line, 1)).Hint("%s", problem.Hint)
+	}
+	if len(root.Content) == 0 {
+		return nil, ErrNotEmbedded
 	}
 	top := root.Content[0]
 	current := scalar(top, "current-context")

@@ -146,3 +146,11 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestASyntaxErrorGivesItsLineAndNoText(t *testing.T) {
+	_, err := kubeconfig.Parse([]byte("users:\n- user:\n\tclient-key-data: hunter2\n"))
+	if !errors.Is(err, kubeconfig.ErrNotEmbedded) || strings.Contains(err.Error(), "hunter2") {
+		t.Fatal(err)
+	}
+	testkit.Contains(t, err.Error(), "line 3 is not valid YAML", "indent with spaces")
+}

@@ -3,8 +3,10 @@ package textfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
@@ -43,6 +45,9 @@ func NewReader(r io.Reader) io.Reader {
 // ReadBytes reads all of r, undecoded, and refuses more than limit bytes. The name is for messages.
 func ReadBytes(r io.Reader, name string, limit int64) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if _, named := errors.AsType[*fs.PathError](err); named {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read %s: %w", name, err)
 	}

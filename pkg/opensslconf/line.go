@@ -8,6 +8,7 @@ import (
 
 const (
 	byteOrderMark = "\ufeff"
+	noBreakSpace  = "\u00a0"
 	spaces        = " \t\r\n"
 	quotes        = "\"'`"
 )

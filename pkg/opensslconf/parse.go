@@ -91,6 +91,9 @@ func (p *parser) statement(place Place, l *line) error {
 
 func (p *parser) assignment(entry *Entry, text string, valueAt int, assigns bool) error {
 	switch {
+	// Elsewhere it may be meant: a subject holds any text.
+	case strings.HasPrefix(text[valueAt:], noBreakSpace) && (!assigns || entry.Section == "req"):
+		return fault.Errorf("the line has a no-break space, which OpenSSL does not take for a space").Hint("type a plain one in its place")
 	case entry.Key == ".pragma":
 		return p.pragma(text[valueAt:])
 	case !assigns && entry.Key != ".include":

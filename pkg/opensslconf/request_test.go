@@ -107,8 +107,10 @@ func TestLimits(t *testing.T) {
 		large + "a = $a$a\n":                         "openssl.conf:14: the value expands to more than 65536 bytes",
 		large + strings.Repeat("b = $a\n", 3000):     "grows past the limit",
 		"req_extensions = e\n[d]\nCN = x\n[e]\nsubjectAltName = " + strings.Repeat("dirName:d,", 50_000): "bytes of sections",
-		"# mixed\r[req]\na = b\n": "openssl.conf:1: a carriage return",
-		"a = \x00":                "NUL byte",
+		"# mixed\r[req]\na = b\n":   "openssl.conf:1: a carriage return",
+		"[req]\nprompt =\u00a0no\n": "openssl.conf:2: the line has a no-break space",
+		"\u00a0prompt = no\n":       "openssl.conf:1: the line has a no-break space",
+		"a = \x00":                  "NUL byte",
 	} {
 		_, err := request(conf, opensslconf.Options{Subject: "/CN=x"})
 		testkit.Contains(t, fmt.Sprint(err), want)

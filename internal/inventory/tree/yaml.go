@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/sanmint/sanmint/internal/textfile/yamlerror"
 )
 
 // Aliases may add this many values to a file, plus aliasRatio for each value that is written out.
@@ -39,40 +41,12 @@ func parseYAML(text []byte, file *File) (Document, error) {
 type syntaxError struct{ error }
 
 func yamlError(err error, text []byte, file *File) error {
-	problem, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return file.Errorf(0, "not valid YAML: %w", err)
-	}
-	line, message := problem.Mark.Line, problem.Message
-	if problem.Stage == yaml.ReaderStage && line == 0 {
-		line = 1 + bytes.Count(text[:min(problem.Mark.Index, len(text))], []byte("\n"))
-	}
-	if start := problem.ContextMark.Line; start != 0 && start != line {
-		message += fmt.Sprintf(" (%s from line %d)", problem.ContextMsg, start)
-	}
-	failure := file.Errorf(line, "not valid YAML: %s", message)
+	problem := yamlerror.Explain(err, text)
 	if file.Secret {
-		failure = file.Errorf(line, "not valid YAML")
+		return file.Errorf(problem.Line, "not valid YAML").Hint("%s", problem.Hint)
 	}
-	number := 0
-	for content := range bytes.Lines(text) {
-		number++
-		switch {
-		case number <= line && bytes.Contains(content, []byte(":\u00a0")):
-			return failure.Hint("line %d has a no-break space after its colon: type a plain space there", number)
-		case number != line && number != problem.ContextMark.Line:
-		case bytes.HasPrefix(content, []byte("```")):
-			return failure.Hint("remove the Markdown fence")
-		case bytes.HasPrefix(bytes.TrimLeft(content, " "), []byte("\t")):
-			return failure.Hint("indent with spaces: YAML does not allow tabs there")
-		case bytes.Contains(content, []byte(": {{")):
-			return failure.Hint(quoteTemplateHint)
-		}
-	}
-	return failure
+	return file.Errorf(problem.Line, "not valid YAML: %s", problem.Reason).Hint("%s", problem.Hint)
 }
-
-const quoteTemplateHint = `put a value that starts with {{ in quotes`
 
 // anchor is a converted node with the number of values in it, aliases expanded.
 type anchor struct {
@@ -160,7 +134,7 @@ func (c *yamlConverter) mapping(node *Node, source *yaml.Node, depth int) error 
 				return err
 			}
 		case key.Kind == Map || key.Kind == List:
-			return key.Errorf("not valid YAML: a key is %s", key.Kind).Hint(quoteTemplateHint)
+			return key.Errorf("not valid YAML: a key is %s", key.Kind).Hint(yamlerror.QuoteTemplate)
 		default:
 			value.Key, value.OddKey = key.Text, key.Kind != String
 			if value.OddKey {
