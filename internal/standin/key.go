@@ -65,7 +65,7 @@ func (r *req) readKey() (crypto.Signer, error) {
 	}
 	data, err := ReadInput(r.key, r.Stdin, pki.MaxFileSize)
 	if err != nil {
-		return nil, err
+		return nil, fault.Errorf("-key: %w", err).Hint("it names a key that exists; -newkey and -keyout make one")
 	}
 	key, err := pki.ParseKey(data, r.inputPassword)
 	if err != nil {

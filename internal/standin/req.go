@@ -89,7 +89,7 @@ func (r *req) loadConfig() error {
 	if path != "" {
 		name = path
 		if data, err = ReadInput(path, r.Stdin, opensslconf.MaxSize); err != nil {
-			return err
+			return fmt.Errorf("cannot read the configuration: %w", err)
 		}
 	}
 	if len(data) == 0 && path != os.DevNull {

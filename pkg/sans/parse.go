@@ -1,6 +1,7 @@
 package sans
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -69,6 +70,9 @@ func parse(input string) (ID, *Error) {
 		return ID{}, refusal
 	}
 	id, refusal := classify(text)
+	if refusal != nil {
+		refusal.Hint = cmp.Or(strayText(Redact(text)), refusal.Hint)
+	}
 	if refusal == nil && declared != 0 && declared != id.Kind {
 		return ID{}, refuse("has a prefix that contradicts its value", "write "+id.String()+", or leave the prefix out")
 	}
@@ -81,7 +85,7 @@ func cutKindPrefix(text string) (string, Kind) {
 	case !found || isPort(rest): // "dns:53" is a host called dns
 	case strings.EqualFold(prefix, "DNS"):
 		return strings.TrimSpace(rest), DNS
-	case strings.EqualFold(prefix, "IP"):
+	case strings.EqualFold(prefix, "IP"), prefix == "IP Address": // as openssl x509 -text prints it
 		return strings.TrimSpace(rest), IP
 	}
 	return text, 0
@@ -103,6 +107,26 @@ func leakedFromTemplate(text string) *Error {
 		return refuse("is a null that was turned into text", "set the variable that it came from, or leave the value empty")
 	}
 	return nil
+}
+
+// strayText guesses what was copied along with a value that is refused.
+func strayText(text string) string {
+	before, _, _ := strings.Cut(text, "://")
+	first, _, isRange := strings.Cut(text, "-")
+	_, notAddress := netip.ParseAddr(first)
+	switch {
+	case strings.HasPrefix(text, "['") || strings.HasPrefix(text, `["`):
+		return "this is a list that was turned into text; give each entry by itself"
+	case strings.ContainsAny(text, "\"'“”‘’"):
+		return "leave out the quotes, which became part of the value"
+	case strings.Contains(text, " #") || strings.Contains(text, "\t#"):
+		return "leave out the comment, which became part of the value"
+	case strings.Contains(before, "="):
+		return "give only what follows the ="
+	case isRange && notAddress == nil:
+		return "a certificate cannot hold a range; give each address"
+	}
+	return ""
 }
 
 func classify(text string) (ID, *Error) {

@@ -46,7 +46,7 @@ func TestParse(t *testing.T) {
 		label: "dns:" + label, label + "a": "refused", longest + ".": "dns:" + longest, longest + "a": "refused",
 		strings.Repeat("ü", 60) + ".example": "refused", strings.Repeat("1", 5000): "refused",
 		"": "refused", "*": "refused", ".": "refused", "-a": "refused", "a-": "refused", "a\x00b": "refused", "a\nb": "refused",
-		"dns:53": "dns:dns", "ip:10.0.0.1": "ip:10.0.0.1", "IP:::1": "ip:::1", "DNS:10.0.0.1": "refused", "DNS: a": "dns:a",
+		"dns:53": "dns:dns", "IP Address:10.0.0.1": "ip:10.0.0.1", "ip:10.0.0.1": "ip:10.0.0.1", "IP:::1": "ip:::1", "DNS:10.0.0.1": "refused", "DNS: a": "dns:a",
 		"10.0.0.0/31": "ip:10.0.0.0", "10.0.0.4/32": "ip:10.0.0.4", "2001:db8::/64": "refused", "2001:db8::5/64": "ip:2001:db8::5",
 		"10.0.0.1.": "refused", "１０.０.０.１": "refused", "a:99999": "refused", "a:b": "refused", "[a]": "refused", "[::1": "refused",
 		"https://[2001:db8::1]:2379": "ip:2001:db8::1", "https://a:2379,https://b:2379": "refused", "https://": "refused",
@@ -63,6 +63,8 @@ func TestRefusalsNameTheDefect(t *testing.T) {
 	for input, hint := range map[string]string{
 		"10.0.0.256": "at most 255", "010.0.0.1": "leading zero", "10.0.1": "four parts", "10.0.0.0/24": "single addresses",
 		"a,b": "as a list", "a..b": "empty label", "a*.b": "whole leftmost label", "IP:a": "DNS:a", "1::2::3": "IPv6",
+		"['a']": "list that was turned into text", `"a"`: "quotes", "a # b": "comment", "a=https://a:2380": "follows the =",
+		"10.0.0.1-10.0.0.5": "range", "ubuntu@a": "leave out the user",
 	} {
 		_, err := sans.Parse(input)
 		if refusal, ok := errors.AsType[*sans.Error](err); !ok || refusal.Input != input || !strings.Contains(refusal.Hint, hint) {
