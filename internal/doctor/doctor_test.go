@@ -155,6 +155,24 @@ func TestRules(t *testing.T) {
 			h.ca.Leaf("peer", Names("192.0.2.12"))
 			h.ca.Leaf("db1", own)
 		}},
+		{"the whole cluster's names but its own", "name-not-covered", "peer.pem --san 192.0.2.11", func(h *host) {
+			h.ca.Leaf("peer", Names("192.0.2.12", "192.0.2.13"))
+		}},
+		{"its own CN, and another's address", "name-not-covered", "peer.pem --san 192.0.2.11", func(h *host) {
+			h.ca.Leaf("peer", Names("192.0.2.12"), CommonName("etcd-member-db1"))
+		}},
+		{"a missing file in two roles is reported once", "missing-file", "", func(h *host) { testkit.Must(h.t, os.Remove(h.ca.Cert)) }},
+		{"a comment after a variable", "missing-file", "set ETCD_TRUSTED_CA_FILE=/etc/etcd/ca.pem\n", func(h *host) {
+			testkit.WriteFile(h.t, h.root, "env", "ETCD_TRUSTED_CA_FILE=/etc/etcd/ca.pem  # ours\n")
+			h.edit("--trusted-ca-file=/etc/etcd/ca.pem", "", "Type=notify", "EnvironmentFile=/env")
+		}},
+		{"the CA variable of 3.3", "ignored-setting?", "and set ETCD_TRUSTED_CA_FILE=/ca.pem", func(h *host) {
+			h.edit("Type=notify", "Environment=ETCD_CA_FILE=/ca.pem")
+		}},
+		{"the CA key of 3.3", "ignored-setting?", "and set peer-transport-security.trusted-ca-file: /ca.pem", func(h *host) {
+			h.unit = "data-dir: d\npeer-transport-security: {ca-file: /ca.pem}"
+		}},
+		{"no TLS at all", "", "its settings name none", func(h *host) { h.unit = "data-dir: d" }},
 		{"behind a proxy", "", "", func(h *host) {
 			h.ca.Leaf("server", Names("elsewhere.example.com"), ServerOnly)
 			h.edit("https://192.0.2.11:2379,https://127.0.0.1:2379", "http://127.0.0.1:2379", "listen-peer-urls https://192.0.2.11", "listen-peer-urls http://127.0.0.1")
@@ -283,6 +301,8 @@ func TestLogs(t *testing.T) {
 		{strings.ReplaceAll(usage+bad+usage, "\n", "\r"), "gateway-client-auth", "standard input:3"},
 		{strings.ReplaceAll(usage+bad+usage, "\n", "\r\n"), "gateway-client-auth", "standard input:3"},
 		{strings.Repeat("x", 3<<20) + "\n" + usage, "gateway-client-auth", ""},
+		{strings.ReplaceAll(usage, " ", "\u00a0"), "gateway-client-auth", ""},
+		{strings.Repeat("\x00", 99) + usage, "gateway-client-auth", ""},
 		{bad, "bad-certificate", "Symptom:remote error: tls: bad certificate Fix"},
 		{"x509: certificate is valid for thor01.example.com, not example.com", "srv-domain-san", ""},
 		{"x509: certificate is valid for thor01.example.com, not thor02.example.com", "name-not-covered", ""},
@@ -302,7 +322,7 @@ func TestLogs(t *testing.T) {
 
 func TestWhatIsNoLogDoesNotPassForAHealthyOne(t *testing.T) {
 	for log, want := range map[string]string{
-		" \n": "holds no log lines", "-- No entries --\n": "holds no log lines", "\x1f\x8b\x08": "is compressed", "\xfd7zXZ\x00": "is compressed",
+		" \n": "holds no log lines", "-- No entries --\n": "holds no log lines", "\x1f\x8b\x08\x00": "is compressed", "\xfd7zXZ\x00": "is compressed",
 	} {
 		_, err := try(t, given{doctor.Log: {"-"}}, log)
 		testkit.Contains(t, fmt.Sprint(err), want)

@@ -15,8 +15,12 @@ import (
 	"github.com/sanmint/sanmint/internal/textfile"
 )
 
-// maxLogLine is far above etcd's longest lines. What is longer is read in pieces.
-const maxLogLine = 1 << 20
+const (
+	// maxLogLine is far above etcd's longest lines. What is longer is read in pieces.
+	maxLogLine = 1 << 20
+	// sniffLength holds the header of any archive.
+	sniffLength = 64
+)
 
 // sighting is where a cause shows in a log.
 type sighting struct {
@@ -36,11 +40,12 @@ func (e *exam) checkLog(ctx context.Context, path string, stdin io.Reader) error
 			return fmt.Errorf("cannot read the log: %w", err)
 		}
 		defer file.Close()
+		defer context.AfterFunc(ctx, func() { _ = file.Close() })() // ends the wait on a pipe
 		source = file
 	}
 	log := bufio.NewReader(textfile.NewReader(source))
-	if start, _ := log.Peek(8); isArchive(start) { // a failure comes again below
-		return fault.Errorf("%s is compressed, or a binary journal", path).Hint("pipe it through zcat or journalctl --file into --log -")
+	if start, _ := log.Peek(sniffLength); isBinary(start) { // a failure comes again below
+		return fault.Errorf("%s is compressed, a binary journal, or no text at all", path).Hint("pipe it through zcat or journalctl --file into --log -")
 	}
 	var scan logScan
 	if err := scan.read(ctx, log); err != nil {
@@ -55,10 +60,10 @@ func (e *exam) checkLog(ctx context.Context, path string, stdin io.Reader) error
 	return nil
 }
 
-// isArchive knows gzip, xz, zstd, bzip2, zip and the journal's own files.
-func isArchive(start []byte) bool {
-	return slices.ContainsFunc([]string{"\x1f\x8b", "\xfd7zXZ", "\x28\xb5\x2f\xfd", "BZh9", "PK\x03\x04", "LPKSHHRH"},
-		func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) })
+// isBinary passes over leading NULs, which logrotate's copytruncate leaves in a log.
+func isBinary(start []byte) bool {
+	start = bytes.TrimLeft(start, "\x00")
+	return bytes.IndexByte(start, 0) >= 0 || bytes.HasPrefix(start, []byte("BZh9")) // bzip2's header alone has none
 }
 
 // explain reports each cause once, and not where the settings have told more about it. The texts that
@@ -97,7 +102,7 @@ func (s *logScan) read(ctx context.Context, log io.Reader) error {
 	lines.Buffer(make([]byte, maxLogLine), maxLogLine)
 	lines.Split(splitLogLines)
 	for number := 1; lines.Scan() && ctx.Err() == nil; number++ {
-		s.add(number, lines.Text())
+		s.add(number, strings.ReplaceAll(lines.Text(), "\u00a0", " ")) // as chats and tickets paste it
 	}
 	return cmp.Or(ctx.Err(), lines.Err())
 }

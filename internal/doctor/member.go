@@ -44,6 +44,9 @@ func (e *exam) readMember(config *etcdconf.Config) *member {
 	if len(m.peer.listeners) == 0 || anySecure(m.peer.listeners, m.peer.advertised, m.URLs("initial-cluster")) {
 		e.readSide(m, &m.peer)
 	}
+	if m.Text("cert-file")+m.Text("peer-cert-file") == "" && !m.client.isAutomatic(m) && !m.peer.isAutomatic(m) {
+		e.skipped("the certificates of %s: its settings name none; if a script adds flags, use %s", m.Name(), PID.Flag())
+	}
 	return m
 }
 

@@ -99,18 +99,23 @@ func (e *exam) checkNames(p *pair, wanted []sans.Name) {
 	e.report(d)
 }
 
-// rightfulOwner returns the other member for which p is valid, if p is valid for none of its holder's names.
+// rightfulOwner returns the one other member for which p is valid, if nothing in p points to its holder.
+// A certificate that lists the whole cluster, as kubespray's do, is no other member's for lacking one name.
 func (e *exam) rightfulOwner(p *pair, wanted []sans.Name) string {
 	fits := func(name sans.Name) bool { return covers(p.leaf(), name) && !name.IsLoopback() }
-	if p.owner == nil || slices.ContainsFunc(wanted, fits) {
+	if p.owner == nil || slices.ContainsFunc(wanted, fits) || strings.HasSuffix("-"+p.leaf().Subject.CommonName, "-"+p.owner.Name()) {
 		return ""
 	}
+	var owners []string
 	for _, u := range e.otherPeerURLs(p.owner) {
-		if name, ok := hostOf(u); ok && fits(name) {
-			return u.Member
+		if name, ok := hostOf(u); ok && fits(name) && !slices.Contains(owners, u.Member) {
+			owners = append(owners, u.Member)
 		}
 	}
-	return ""
+	if len(owners) != 1 {
+		return ""
+	}
+	return owners[0]
 }
 
 // ownCertificate puts a member back on a certificate of its own. Adding its names to the other member's

@@ -81,14 +81,19 @@ func (e *exam) readFile(m *member, setting etcdconf.Setting) ([]byte, bool) {
 
 func (e *exam) reportMissing(setting etcdconf.Setting, path string, err error) {
 	cause := cmp.Or(errors.Unwrap(err), err)
-	e.report(diagnosis{
+	d := diagnosis{
 		rule: "missing-file", subject: path,
 		message: fmt.Sprintf("%s names a file that cannot be read: %v", cite(setting), cause),
 		symptom: fmt.Sprintf("open %s: %v", setting.Value, cause),
-		fix: fix{}.note("put the file there, or correct %s in %s", setting.Label(), setting.Place()).
+		fix: fix{}.note("put the file there, or correct its path").
 			note("if it is on another machine, run doctor there, or copy its files and name the copy with --root").
 			run("ls", "-l", operand(filepath.Dir(path))),
-	})
+	}
+	if meant, _, commented := strings.Cut(strings.ReplaceAll(setting.Value, "\t", " "), " #"); commented && setting.Style == etcdconf.Variable {
+		d.message += "; systemd takes a comment after a value as part of it"
+		d.fix = fix{}.set(setting, strings.TrimSpace(meant)).restart()
+	}
+	e.report(d)
 }
 
 // cite names a setting with its place.

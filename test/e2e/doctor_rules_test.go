@@ -141,6 +141,9 @@ var ailments = []ailment{
 	{name: "flag of a later version", rule: "invalid-setting", symptom: "flag provided but not defined", only: "3.4", cause: func(w *ward) {
 		w.patient.SetFlags("--client-cert-file="+w.client.Cert, "--client-key-file="+w.client.Key)
 	}},
+	{name: "flag of an earlier version", rule: "invalid-setting", symptom: "flag provided but not defined: -peer-ca-file", cause: func(w *ward) {
+		w.patient.SetFlags("--peer-ca-file=" + w.ca.Cert)
+	}},
 	{name: "flag and variable", rule: "invalid-setting", symptom: "conflicting environment variable", cause: func(w *ward) {
 		w.patient.Env = []string{"ETCD_NAME=" + w.patient.Name}
 		w.unit = true

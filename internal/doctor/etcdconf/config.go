@@ -92,11 +92,7 @@ func (c *Config) SetVersion(version Version) {
 			continue
 		}
 		delete(c.settings, name)
-		problem := Problem{Setting: setting, Reason: "is unknown to etcd " + version.String(), Advice: "or upgrade to etcd 3.5"}
-		if setting.Style == Flag {
-			problem.Fatal, problem.Symptom = true, "flag provided but not defined: -"+name
-		}
-		c.Problems = append(c.Problems, problem)
+		c.Problems = append(c.Problems, unknown(setting, version.String(), "or upgrade to etcd 3.5"))
 	}
 }
 
@@ -116,6 +112,9 @@ func (c *Config) finish() (*Config, error) {
 			_, err := c.parseURLs(name)
 			faults.Add(err)
 		}
+		if name == "ca-file" || name == "peer-ca-file" {
+			c.Problems = append(c.Problems, retired(setting))
+		}
 		if _, err := strconv.ParseBool(setting.Value); err != nil && isSwitch(name) {
 			c.Problems = append(c.Problems, Problem{
 				Setting: setting, Fatal: true, Reason: "is neither true nor false",
@@ -124,4 +123,20 @@ func (c *Config) finish() (*Config, error) {
 		}
 	}
 	return c, faults.Err()
+}
+
+// retired describes a CA flag that guides written for etcd 3.3 still give.
+func retired(setting Setting) Problem {
+	successor := setting
+	successor.Name = strings.Replace(setting.Name, "ca-file", "trusted-ca-file", 1)
+	return unknown(setting, "from 3.4 on", "and set "+successor.String())
+}
+
+// unknown describes a setting that this etcd does not have. It refuses such a flag, and passes over the rest.
+func unknown(setting Setting, version, advice string) Problem {
+	problem := Problem{Setting: setting, Reason: "is unknown to etcd " + version, Advice: advice}
+	if setting.Style == Flag {
+		problem.Fatal, problem.Symptom = true, "flag provided but not defined: -"+setting.Name
+	}
+	return problem
 }

@@ -101,7 +101,7 @@ b=https://b:2380"
 ETCD_DATA_DIR="\$x\y" z"
 ETCD_TRUSTED_CA_FILE=
 ETCDCTL_CERT=/admin.pem`
-	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n")} {
+	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r")} {
 		expect(t, mustLoad(t, "/etcd.env", map[string]string{"etcd.env": saved}), map[string]string{
 			"name":            `ETCD_NAME=a "b" \c @ etcd.env:2`,
 			"cert-file":       "ETCD_CERT_FILE=/a b.pem # kept @ etcd.env:3",
@@ -205,7 +205,8 @@ func TestBadInputIsNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "gives etcd no URL",
 		"[etcd]\nhost1 ip=10.0.0.1\n":          "gives etcd no URL",
-		"a: [":                                 "f: ",
+		"a: [":                                 "not valid YAML",
+		"a:\n\tb: c":                           "f:2: not valid YAML: found character that cannot start any token\n  hint: indent with spaces",
 		"kind: Pod\nspec: {containers: [{}]}":  "no container of this pod runs etcd",
 		"ETCD_LISTEN_PEER_URLS=10.0.0.1:2380":  `f:1: ETCD_LISTEN_PEER_URLS holds "10.0.0.1:2380"`,
 		"[Service]\nEnvironmentFile=/absent":   "f:2: cannot read the environment file",

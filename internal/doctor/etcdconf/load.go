@@ -13,12 +13,16 @@ import (
 // A unit or manifest is a few kilobytes.
 const maxFileSize = 1 << 20
 
-const rootHint = "run this as root on the member, or name the directory that holds its copied files with --root"
+const (
+	kindsHint = "--config takes etcd's systemd unit, environment file, YAML configuration or static-pod manifest"
+	rootHint  = "run this as root on the member, or name the directory that holds its copied files with --root"
+)
 
 // FromFile reads a systemd unit, an environment file, etcd's YAML file or a static pod's manifest; the
 // content says which. A root other than "" prefixes the paths in it, and path itself if it exists there.
 func FromFile(path, root string) (*Config, error) {
-	if _, err := os.Stat(under(root, path)); err == nil && filepath.IsAbs(path) {
+	_, notHere := os.Stat(path)
+	if _, err := os.Stat(under(root, path)); err == nil && (filepath.IsAbs(path) || notHere != nil) {
 		path = under(root, path)
 	}
 	data, err := textfile.ReadFile(path, maxFileSize)
@@ -52,7 +56,7 @@ func (c *Config) applyYAML(path string, text []byte) error {
 	if err != nil {
 		return err
 	}
-	if field(top, "kind").Value == "Pod" {
+	if !field(top, "spec", "containers").IsZero() {
 		return c.applyPod(path, top)
 	}
 	c.applyFile(path, top)
@@ -72,8 +76,7 @@ func (c *Config) holdsEtcdSettings() bool {
 }
 
 func notAConfiguration(path string) error {
-	return fault.Errorf("%s gives etcd no URL, certificate or data directory", path).
-		Hint("--config takes etcd's systemd unit, environment file, YAML configuration or static-pod manifest")
+	return fault.Errorf("%s gives etcd no URL, certificate or data directory", path).Hint(kindsHint)
 }
 
 func hasLine(text, wanted string) bool {

@@ -2,7 +2,6 @@ package etcdconf
 
 import (
 	"cmp"
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/textfile"
+	"github.com/sanmint/sanmint/internal/textfile/yamlerror"
 )
 
 const (
@@ -27,6 +27,7 @@ var sectionKeys = []struct{ key, client, peer string }{
 	{"client-key-file", "client-key-file", "peer-client-key-file"},
 	{"client-cert-auth", "client-cert-auth", "peer-client-cert-auth"},
 	{"trusted-ca-file", "trusted-ca-file", "peer-trusted-ca-file"},
+	{"ca-file", "ca-file", "peer-ca-file"},
 	{"auto-tls", "auto-tls", "peer-auto-tls"},
 	{"allowed-cn", "client-cert-allowed-cn", "peer-cert-allowed-cn"},
 	{"allowed-hostname", "client-cert-allowed-hostname", "peer-cert-allowed-hostname"},
@@ -122,7 +123,9 @@ func (c *Config) applyFile(path string, top *yaml.Node) {
 func parseYAML(path string, text []byte) (*yaml.Node, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal(text, &document); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		problem := yamlerror.Explain(err, text)
+		return nil, fault.Errorf("%s: not valid YAML: %s", Setting{File: path, Line: problem.Line}.Place(), problem.Reason).
+			Hint("%s", cmp.Or(problem.Hint, kindsHint))
 	}
 	if len(document.Content) == 0 || document.Content[0].Kind != yaml.MappingNode {
 		return nil, notAConfiguration(path)
