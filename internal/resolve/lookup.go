@@ -15,7 +15,6 @@ const maxAliases = 16
 type result struct {
 	status  Status
 	records []dns.RR
-	aliases []string
 }
 
 // search tries the name with each suffix of the search list, in the order that ndots gives.
@@ -39,7 +38,7 @@ func (r *Resolver) search(name string, ask func(fqdn string) result) result {
 
 // follow asks for the records of one full name, through its aliases.
 func (r *Resolver) follow(ctx context.Context, fqdn string, qtype uint16) result {
-	var aliases []string
+	aliases := 0
 	for {
 		reply, status := r.transport.ask(ctx, fqdn, qtype)
 		if status.Failed() {
@@ -51,19 +50,19 @@ func (r *Resolver) follow(ctx context.Context, fqdn string, qtype uint16) result
 			if next == "" {
 				break
 			}
-			if len(aliases) == maxAliases {
+			if aliases == maxAliases {
 				return result{status: ServFail}
 			}
-			fqdn, aliases = next, append(aliases, canonical(next))
+			fqdn, aliases = next, aliases+1
 		}
 		records := recordsOf(reply, fqdn, qtype)
 		switch {
 		case len(records) > 0:
-			return result{Found, records, aliases}
+			return result{Found, records}
 		case reply.Rcode == dns.RcodeNameError:
-			return result{NXDomain, nil, aliases}
+			return result{status: NXDomain}
 		case fqdn == asked:
-			return result{NoData, nil, aliases}
+			return result{status: NoData}
 		}
 		// The reply ends at an alias, as those of a server that does not recurse do.
 	}

@@ -64,7 +64,6 @@ func (s Status) Failed() bool { return s >= ServFail }
 type Answer struct {
 	Status Status
 	Addrs  []netip.Addr // sorted
-	CNAMEs []string     // the aliases followed, in order
 }
 
 // Resolver looks names up. It is safe for concurrent use.
@@ -128,7 +127,7 @@ func (r *Resolver) addresses(ctx context.Context, name string) Answer {
 			addrs = appendAddr(addrs, record.AAAA)
 		}
 	}
-	return Answer{Status: found.status, Addrs: sortedAddrs(addrs), CNAMEs: found.aliases}
+	return Answer{Status: found.status, Addrs: sortedAddrs(addrs)}
 }
 
 // bothFamilies joins the halves of an address look-up. Half an answer would become a certificate that
@@ -144,7 +143,7 @@ func bothFamilies(v4, v6 result) result {
 	case v6.status == Found:
 		return v6
 	default:
-		return result{status: worst, aliases: v4.aliases}
+		return result{status: worst}
 	}
 }
 

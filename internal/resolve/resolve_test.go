@@ -44,11 +44,11 @@ func open(t *testing.T, o Options) *Resolver {
 	return r
 }
 
-func expect(t *testing.T, r *Resolver, name string, status Status, addrs string, aliases ...string) {
+func expect(t *testing.T, r *Resolver, name string, status Status, addrs string) {
 	t.Helper()
 	got := r.Addresses(t.Context(), []string{name})[name]
-	if got.Status != status || fmt.Sprint(got.Addrs) != addrs || !slices.Equal(got.CNAMEs, aliases) {
-		t.Errorf("%s: got %v, want %v %s %v", name, got, status, addrs, aliases)
+	if got.Status != status || fmt.Sprint(got.Addrs) != addrs {
+		t.Errorf("%s: got %v, want %v %s", name, got, status, addrs)
 	}
 }
 
@@ -71,10 +71,10 @@ func TestAnswersDoNotDependOnTheServersQuirks(t *testing.T) {
 			r := open(t, Options{Server: server.Addr})
 			expect(t, r, "DUAL.test", Found, dual)
 			expect(t, r, "six.test.", Found, "[fd00::6]")
-			expect(t, r, "www.test", Found, dual, "edge.test", "dual.test")
+			expect(t, r, "www.test", Found, dual)
 			expect(t, r, "text.test", NoData, "[]")
 			expect(t, r, "gone.test", NXDomain, "[]")
-			expect(t, r, "dangling.test", NXDomain, "[]", "gone.test")
+			expect(t, r, "dangling.test", NXDomain, "[]")
 			expect(t, r, "loop.test", ServFail, "[]")
 		})
 	}
