@@ -146,7 +146,7 @@ func (e *exam) parseChain(p *pair, data []byte) bool {
 // repairEncoding returns the fix for a file that holds the right thing in a form that etcd cannot read,
 // or nil; and what is wrong with a file in which etcd finds nothing.
 func repairEncoding(path string, data []byte) (fix, string) {
-	if text, err := textfile.Decode(data); err == nil && len(pemBlocks(text)) > len(pemBlocks(data)) {
+	if text, err := textfile.Normalize(data); err == nil && len(pemBlocks(text)) > len(pemBlocks(data)) {
 		if textfile.HasCRLineEnds(data) {
 			return fix{}.rewrite(path, `tr '\r' '\n' <`), "its lines end in CR alone"
 		}

@@ -189,7 +189,7 @@ func (l *loader) open(name string, data []byte) (text []byte, file *tree.File, e
 			return nil, nil, &lockedError{file.Errorf(0, "%w", err)}
 		}
 	}
-	if text, err = textfile.Decode(data); err != nil {
+	if text, err = textfile.Normalize(data); err != nil {
 		return nil, nil, file.Errorf(0, "%w", err)
 	}
 	return text, file, nil

@@ -57,7 +57,7 @@ func New(credentials Credentials, cluster, user string) ([]byte, error) {
 
 // Parse reads a kubeconfig.
 func Parse(data []byte) (*Document, error) {
-	decoded, err := textfile.Decode(data)
+	decoded, err := textfile.Normalize(data)
 	if err != nil {
 		return nil, err
 	}

@@ -17,16 +17,23 @@ import (
 
 var cr, lf, crlf = []byte("\r"), []byte("\n"), []byte("\r\n")
 
-// Decode returns data as UTF-8 with LF line ends and no byte-order mark.
+// Decode returns data as UTF-8, with LF for CRLF and no byte-order mark.
 func Decode(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, fmt.Errorf("cannot decode text: %w", err)
 	}
-	if HasCRLineEnds(text) {
-		return bytes.ReplaceAll(bytes.ReplaceAll(text, crlf, lf), cr, lf), nil
-	}
 	return bytes.ReplaceAll(text, crlf, lf), nil
+}
+
+// Normalize is Decode that also takes lines that end in CR alone. It is not for PEM, which etcd cannot
+// read in that form.
+func Normalize(data []byte) ([]byte, error) {
+	text, err := Decode(data)
+	if HasCRLineEnds(text) {
+		text = bytes.ReplaceAll(text, cr, lf)
+	}
+	return text, err
 }
 
 // HasCRLineEnds reports whether carriage returns alone separate the lines. Among lines that end in LF,
@@ -68,13 +75,13 @@ func ReadFileBytes(path string, limit int64) ([]byte, error) {
 	return ReadBytes(file, path, limit)
 }
 
-// ReadFile reads and decodes a text file of at most limit bytes.
+// ReadFile reads and normalizes a text file of at most limit bytes.
 func ReadFile(path string, limit int64) ([]byte, error) {
 	data, err := ReadFileBytes(path, limit)
 	if err != nil {
 		return nil, err
 	}
-	return Decode(data)
+	return Normalize(data)
 }
 
 // FirstLine returns the first line of a small text file, such as one that holds a password.

@@ -6,7 +6,7 @@ import (
 	"github.com/sanmint/sanmint/internal/textfile"
 )
 
-func TestDecode(t *testing.T) {
+func TestNormalize(t *testing.T) {
 	for saved, want := range map[string]string{
 		"a\nb\n":                    "a\nb\n",
 		"\ufeffa\r\nb\r\n":          "a\nb\n",
@@ -17,8 +17,14 @@ func TestDecode(t *testing.T) {
 		"a\rb\nc\n":                 "a\rb\nc\n",
 		"caf\xe9\n":                 "caf\xe9\n",
 	} {
-		if got, err := textfile.Decode([]byte(saved)); err != nil || string(got) != want {
+		if got, err := textfile.Normalize([]byte(saved)); err != nil || string(got) != want {
 			t.Errorf("%q: got %q and %v, want %q", saved, got, err, want)
 		}
+	}
+}
+
+func TestDecodeKeepsCR(t *testing.T) {
+	if got, err := textfile.Decode([]byte("a\rb\r")); err != nil || string(got) != "a\rb\r" {
+		t.Errorf("got %q and %v", got, err)
 	}
 }

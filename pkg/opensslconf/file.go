@@ -85,7 +85,7 @@ func Load(path string) (*File, error) {
 // Parse reads a configuration; name is for messages. As in OpenSSL, $ENV::NAME reads the process's
 // environment, and .include reads files, relative to the working directory.
 func Parse(name string, data []byte) (*File, error) {
-	text, err := textfile.Decode(data)
+	text, err := textfile.Normalize(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

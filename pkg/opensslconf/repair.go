@@ -42,7 +42,7 @@ func Repair(name string, data []byte) ([]byte, []Change, error) {
 	var r repairer
 	var err error
 	if change, unreadable := encodingChange(data); unreadable { // the one case in which the bytes cannot stay
-		if data, err = textfile.Decode(data); err != nil {
+		if data, err = textfile.Normalize(data); err != nil {
 			return nil, nil, at(Place{File: name}, err)
 		}
 		change.Place = Place{name, 1}
