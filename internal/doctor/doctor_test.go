@@ -322,7 +322,7 @@ func TestLogs(t *testing.T) {
 
 func TestWhatIsNoLogDoesNotPassForAHealthyOne(t *testing.T) {
 	for log, want := range map[string]string{
-		" \n": "holds no log lines", "-- No entries --\n": "holds no log lines", "\x1f\x8b\x08\x00": "is compressed", "\xfd7zXZ\x00": "is compressed",
+		" \n": "is empty", "-- No entries --\n": "is empty", "\x1f\x8b\x08\x00": "is compressed", "\xfd7zXZ\x00": "is compressed",
 	} {
 		_, err := try(t, given{doctor.Log: {"-"}}, log)
 		testkit.Contains(t, fmt.Sprint(err), want)

@@ -52,7 +52,7 @@ func (e *exam) checkLog(ctx context.Context, path string, stdin io.Reader) error
 		return fmt.Errorf("cannot read the log: %w", err)
 	}
 	if !scan.hasText {
-		return fault.Errorf("%s holds no log lines", path).
+		return fault.Errorf("%s is empty, or holds only journalctl's own notes", path).
 			Hint("etcd logs to standard error, so a pipe from it needs 2>&1; journalctl needs root, and the unit's name")
 	}
 	e.checked("the log in %s", path)
