@@ -14,6 +14,7 @@ import (
 
 func main() {
 	memory.Tune(os.Getenv)
+	syscall.Umask(syscall.Umask(0o077) & 0o077) // the owner can always use what sanmint makes
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process
 	var status int

@@ -140,6 +140,15 @@ func TestAPlayOnTheControllerIsNotPartOfTheLimit(t *testing.T) {
 	}
 }
 
+func TestAConfigurationReplacesNoKey(t *testing.T) {
+	dir, members := t.TempDir(), map[string][]string{"etcd": {"e1"}}
+	if _, message := perform(t, "certs", object{"dir": dir}, members, nil); message != "" {
+		t.Fatal(message)
+	}
+	_, message := perform(t, "openssl_conf", object{"dest": filepath.Join(dir, "ca-key.pem")}, members, nil)
+	testkit.Contains(t, message, "would replace a key")
+}
+
 func TestPlaceGuardsWhatAHostHas(t *testing.T) {
 	groups := map[string][]string{"kube_control_plane": {"cp"}}
 	source, dest := t.TempDir(), t.TempDir()

@@ -2,6 +2,7 @@
 package authority
 
 import (
+	"bytes"
 	"crypto/x509"
 	"fmt"
 	"slices"
@@ -20,9 +21,11 @@ import (
 type Authority struct {
 	*spec.Authority
 	// Trusted is what the CA file holds, or will hold after this run. It is empty where there is no CA.
-	Trusted []*x509.Certificate
-	Stored  bool // the CA file exists
-	CRL     *x509.RevocationList
+	Trusted  []*x509.Certificate
+	Stored   bool // the CA file exists
+	CRL      *x509.RevocationList
+	CRLErr   error // why there is a file and no CRL
+	CRLIsPEM bool
 
 	// Signer is nil for an external CA. Chain starts with the certificate that it signs under.
 	Signer   signer.Signer
@@ -53,11 +56,12 @@ func Load(dir *store.Dir, place *spec.Authority, source *Source) (*Authority, er
 		return nil, ca.foreign(dir, source.CertFile)
 	}
 	if file, err = dir.Read(place.CRLFile(), maxCRLSize); err == nil && file != nil {
-		ca.CRL, err = x509.ParseRevocationList(file.Data)
+		ca.CRL, err = pki.ParseRevocationList(file.Data)
+		ca.CRLIsPEM = err == nil && !bytes.HasPrefix(file.Data, ca.CRL.Raw)
 	}
 	if err != nil {
-		return nil, fault.Errorf("cannot read the revocation list %s: %w", dir.Path(place.CRLFile()), err).
-			Hint("restore it from a backup or from any member; it must be DER")
+		ca.CRLErr = fault.Errorf("cannot read the revocation list %s: %w", dir.Path(place.CRLFile()), err).
+			Hint("restore it from any member; or remove it, and sanmint issue lists again what sanmint revoked")
 	}
 	return ca, nil
 }

@@ -64,7 +64,7 @@ func (c *console) req(ctx *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := standin.Req(flags, standin.Process{Stdin: c.stdin, LookupEnv: os.LookupEnv, Now: time.Now()})
+	result, err := standin.Req(flags, standin.Process{Context: ctx.Context, Stdin: c.stdin, LookupEnv: os.LookupEnv, Now: time.Now()})
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/urfave/cli/v2"
@@ -25,13 +26,13 @@ Examples:
    sanmint repair openssl.conf > mended.conf
    sanmint repair --write /etc/ssl/etcd/openssl.conf`,
 		options: []*option.Option{write, check},
-		run: func(_ context.Context, request engine.Request) error {
-			return c.repair(request.Args, request.Options.On(write), request.Options.On(check))
+		run: func(ctx context.Context, request engine.Request) error {
+			return c.repair(ctx, request.Args, request.Options.On(write), request.Options.On(check))
 		},
 	})
 }
 
-func (c *console) repair(args []string, write, check bool) error {
+func (c *console) repair(ctx context.Context, args []string, write, check bool) error {
 	switch {
 	case len(args) != 1:
 		return fault.Usagef("repair takes one file").Hint("give its path, or - for standard input")
@@ -48,7 +49,7 @@ func (c *console) repair(args []string, write, check bool) error {
 		return fault.Errorf("%s is empty", path).Hint("to replace a file, give --write; never redirect into it")
 	}
 	mended, changes, err := opensslconf.Repair(path, data)
-	if err == nil && write && len(changes) > 0 {
+	if err = cmp.Or(err, ctx.Err()); err == nil && write && len(changes) > 0 {
 		err = store.WriteFile(path, mended, false, store.Access{})
 	}
 	if err == nil {

@@ -35,7 +35,7 @@ func (j *job) namesWhere(test func(*plan.Step) bool) []string {
 }
 
 func (j *job) adviseOnLeaves() {
-	if broad := j.namesWhere(func(s *plan.Step) bool { return !s.Leaf.AsFound && len(s.Kept)+len(s.KeptUsages) > 0 }); len(broad) > 0 && j.goal != plan.Accept {
+	if broad := j.namesWhere(func(s *plan.Step) bool { return !s.Leaf.AsFound && len(s.Kept)+len(s.KeptExtras) > 0 }); len(broad) > 0 && j.goal != plan.Accept {
 		j.warn("kept names or usages that this run does not give, in %s; sanmint check lists them, and --prune-names drops them", listSome(broad))
 	}
 	if clipped := j.namesWhere(func(s *plan.Step) bool { return s.Outcome.Clipped }); len(clipped) > 0 {
@@ -45,6 +45,11 @@ func (j *job) adviseOnLeaves() {
 		j.warn("the signer gave a shorter lifetime than asked to %s", listSome(shorter))
 	}
 	if j.goal == plan.MakeRequests {
+		if i := slices.IndexFunc(j.steps, func(s *plan.Step) bool {
+			return s.Changes() && s.Current != nil && s.Current.Own && s.Days != j.defaultDays
+		}); i >= 0 && !j.Ship {
+			j.report.next("a request cannot carry its lifetime: take the present certificates to the signer too, or sign with --days %d", j.steps[i].Days)
+		}
 		if waiting := j.namesWhere(func(s *plan.Step) bool { return s.Changes() && s.InService && s.Key != plan.LiveKey }); len(waiting) > 0 && !j.Ship {
 			j.report.next("the new keys of %s wait in %s: put their certificates there too, then run sanmint issue to swap both in",
 				listSome(waiting), j.dir.Path("pending"))
@@ -56,7 +61,7 @@ func (j *job) adviseOnLeaves() {
 		j.report.next("where other hosts use copies of the changed files, copy them again. etcd needs no restart: it rereads a key and its certificate at each handshake")
 	}
 	forOthers := func(s *plan.Step) bool {
-		return s.Changes() && s.Current != nil && (s.Leaf.Kubeconfig != nil || (len(j.trust) > 1 && s.Leaf.Authority.Name != etcdAuthority))
+		return s.Changes() && s.Current != nil && (s.Leaf.Kubeconfig != nil || j.servesKubernetes(s.Leaf.Authority))
 	}
 	if slices.ContainsFunc(j.steps, forOthers) {
 		j.report.next("restart the Kubernetes components that read the changed files")
@@ -86,6 +91,9 @@ func (j *job) adviseOnAuthorities() {
 	var keys, fingerprints []string
 	for _, place := range j.blueprint.Authorities {
 		t := j.trust[place]
+		if t.CRLErr != nil {
+			j.warn("%v", t.CRLErr)
+		}
 		switch {
 		case t.create && !j.DryRun:
 			keys, fingerprints = append(keys, j.dir.Path(t.Key)), append(fingerprints, pki.Fingerprint(t.Current()))

@@ -2,13 +2,11 @@ package engine
 
 import (
 	"context"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/sanmint/sanmint/internal/authority"
@@ -18,7 +16,6 @@ import (
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/plan"
 	"github.com/sanmint/sanmint/internal/spec"
-	"github.com/sanmint/sanmint/pkg/sans"
 )
 
 // Inspection is the result of Check.
@@ -138,7 +135,7 @@ func (i inspector) inspectAuthority(t *trust) {
 		i.add(plan.Missing, finding.Error, t.Cert, "there is no CA file", "copy it back from any member; in an empty directory, sanmint issue makes one")
 		return
 	}
-	rotate := finding.Command("sanmint", "ca", "rotate", "start", "-d", i.dir.Root)
+	rotate := i.rotation(t)
 	if err := t.Open(i.ctx, i.dir, &authority.Source{}, false); err != nil && !errors.Is(err, fs.ErrPermission) {
 		i.addError(plan.KeyMismatch, t.Key, err)
 	}
@@ -160,6 +157,11 @@ func (i inspector) inspectAuthority(t *trust) {
 		i.add("rotation", finding.Warning, t.Cert, "a rotation has "+rotationStep(t.rotation)+" and is not finished",
 			finding.Command("sanmint", "ca", "rotate", "status", "-d", i.dir.Root))
 	}
+	if t.CRLErr != nil {
+		i.addError("crl", t.CRLFile(), t.CRLErr)
+	} else if unlisted := i.unlisted(t); len(unlisted) > 0 {
+		i.add("crl", finding.Error, t.CRLFile(), "lacks "+count(len(unlisted), "revoked certificate"), "run sanmint issue or revoke, and copy the list to every member")
+	}
 	i.inspectMode(t.Key)
 }
 
@@ -170,63 +172,18 @@ func (i inspector) inspectMode(key string) {
 	}
 }
 
-func (i inspector) inspectLeaf(step *plan.Step) {
-	leaf, name := step.Leaf, step.Leaf.Name()
-	fix := func(rule string) string {
-		switch {
-		case !leaf.AsFound:
-			return i.command("issue")
-		case rule == plan.Revoked:
-			return i.command("renew", name, "--rekey")
-		case rule == plan.Untrusted || rule == plan.Unreadable || rule == plan.Waiting:
-			return "run sanmint issue with the inventory"
-		}
-		return i.command("renew", name)
+func (i inspector) rotation(t *trust) string {
+	words := []string{"sanmint", "ca", "rotate", "start", "-d", i.dir.Root}
+	if len(i.trust) > 1 {
+		words = append(words, t.Name)
 	}
-	if step.Action == plan.Create {
-		i.add(plan.Missing, finding.Error, name, "there is no certificate", fix(plan.Missing))
-	}
-	for _, reason := range step.Reasons {
-		if reason.Rule != plan.Routine && reason.Rule != plan.Expired {
-			i.add(reason.Rule, finding.Error, name, reason.Text, fix(reason.Rule))
-		}
-	}
-	if step.Current == nil {
-		return
-	}
-	notAfter := time.Unix(step.Current.Ends, 0).UTC()
-	i.Certificates = append(i.Certificates, Status{name, leaf.Host, leaf.Cert, step.Current.Serial, false, notAfter})
-	if notAfter.Before(i.now().AddDate(0, 0, i.Options.Number(option.WarnDays))) && !step.Cites(plan.ExpiredIssuer) {
-		i.inspectExpiry(name, notAfter, finding.Error, i.command("renew", name))
-	}
-	i.inspectMode(leaf.Key)
-	if leaf.AsFound {
-		i.inspectFound(step)
-	} else if surplus := append(sans.Strings(step.Kept), step.KeptUsages...); len(surplus) > 0 {
-		i.add("too-broad", finding.Warning, name, "has more than the inventory gives: "+strings.Join(surplus, ", "), i.command("issue", "--prune-names"))
-	}
-}
-
-// inspectFound says what can be said of a certificate without an inventory.
-func (i inspector) inspectFound(step *plan.Step) {
-	leaf := step.Leaf
-	if step.Key == plan.RemoteKey && !i.state.Record(leaf.Cert).Remote && !i.dir.Exists(leaf.Key) && !i.holdsKey(leaf.Cert) {
-		i.add(plan.KeyMissing, finding.Warning, leaf.Name(), "its key, "+leaf.Key+", is not here", "if it is lost: "+i.command("renew", leaf.Name(), "--rekey"))
-	}
-	for _, name := range step.Kept {
-		if parsed, err := sans.Parse(name.Value); err == nil && parsed.Kind != name.Kind && !slices.ContainsFunc(step.Kept, func(other sans.Name) bool { return other.ID == parsed.ID }) {
-			i.add("ip-as-dns-san", finding.Warning, leaf.Name(), name.String()+" is an address, which no client matches as a name", i.command("renew", leaf.Name(), "--san", parsed.Value))
-		}
-	}
-	if !step.Current.Adopted || !slices.Contains(step.KeptUsages, x509.ExtKeyUsageServerAuth.String()) {
-		return
-	}
-	if i.isNamedAsClient(leaf.Cert) {
-		i.add("too-broad", finding.Warning, leaf.Name(), "is a client certificate that can also pose as a server", "run sanmint issue --prune-names with the inventory")
-	}
+	return finding.Command(words...)
 }
 
 func (i inspector) inspectRest() error {
+	for _, file := range i.miscoded.names() {
+		i.add("encoding", finding.Error, file, "etcd cannot read it: a byte-order mark, UTF-16, or a revocation list in PEM", "run sanmint issue or renew, which saves it again")
+	}
 	if i.profile == nil {
 		return nil
 	}

@@ -17,10 +17,15 @@ import (
 type Configuration struct {
 	Text     string   `json:"text"`
 	Warnings []string `json:"warnings"`
+
+	sources []string
 }
 
 // Save writes the text to a file unless that has it already, and reports whether it had not.
 func (c *Configuration) Save(file string, access store.Access, dryRun bool) (changed bool, err error) {
+	if slices.ContainsFunc(c.sources, func(source string) bool { return store.SameFile(source, file) }) {
+		return false, fault.Errorf("writing %s would replace the inventory", file).Hint("name another file")
+	}
 	if err := guardOutput(file, false); err != nil {
 		return false, err
 	}
@@ -51,7 +56,7 @@ func (r *run) configuration() (*Configuration, error) {
 		config = opensslconf.Config{CommonName: leaf.CommonName, Organization: leaf.Organization, Names: leaf.SANs(), Usages: leaf.Usages}
 	}
 	text, err := opensslconf.Render(config)
-	return &Configuration{Text: string(text), Warnings: r.warnings}, err
+	return &Configuration{Text: string(text), Warnings: r.warnings, sources: r.Options.List(option.Inventories)}, err
 }
 
 // sharedConfig has the names of all the leaves, and the usages of kubespray's certificates.

@@ -17,6 +17,16 @@ import (
 func (j *job) planRevocations() error {
 	for _, place := range j.blueprint.Authorities {
 		t := j.trust[place]
+		if t.CRLErr != nil && j.signs() {
+			return t.CRLErr
+		}
+		if unlisted := j.unlisted(t); len(unlisted) > 0 && j.signs() {
+			if t.Signer == nil && len(j.revoking[t]) == 0 {
+				j.warn("%s lacks %s; a run with the CA's key lists them again", j.dir.Path(t.CRLFile()), count(len(unlisted), "revoked certificate"))
+				continue
+			}
+			j.revoking[t] = append(j.revoking[t], unlisted...)
+		}
 		if len(j.revoking[t]) == 0 {
 			continue
 		}
@@ -27,14 +37,30 @@ func (j *job) planRevocations() error {
 			return j.noSigner(t, nil)
 		}
 		j.report.file(place.CRLFile(), t.CRL != nil)
+		if j.servesKubernetes(place) {
+			j.warn("Kubernetes reads no revocation list: only sanmint ca rotate shuts out a certificate of %s", place.Name)
+			continue
+		}
 		list, _ := filepath.Abs(j.dir.Path(place.CRLFile()))
 		j.report.next("copy %s to every member, and run etcd with --client-crl-file and --peer-crl-file set to it, as in --client-crl-file=%s --peer-crl-file=%[2]s. "+
 			"Adding the flags takes a restart; later lists count from the next connection", j.dir.Path(place.CRLFile()), list)
-		if place.Name != etcdAuthority && len(j.trust) > 1 {
-			j.warn("Kubernetes reads no revocation list: only sanmint ca rotate shuts out a certificate of %s", place.Name)
-		}
 	}
 	return nil
+}
+
+// unlisted returns what the state has as revoked and the CA's list lacks, as after the list was lost.
+func (j *job) unlisted(t *trust) []state.Issue {
+	if len(j.state.Revoked) == 0 || !t.Stored {
+		return nil
+	}
+	adding := map[state.Issue]bool{}
+	for _, issue := range j.revoking[t] {
+		adding[issue] = true
+	}
+	return slices.DeleteFunc(slices.Clone(j.state.Revoked), func(issue state.Issue) bool {
+		isOwn := (issue.CA == "" && len(j.trust) == 1) || slices.ContainsFunc(slices.Concat(t.Trusted, t.Chain), issue.IsFrom)
+		return !isOwn || adding[issue] || t.planning.IsRevoked(state.Issue{Serial: issue.Serial}) || !j.stillWorks(t, issue)
+	})
 }
 
 func (j *job) stageRevocations(tx *store.Transaction) error {

@@ -119,8 +119,9 @@ func (j *job) checkPruneIsSafe(hostCount int) error {
 
 func (j *job) prune() error {
 	var faults fault.List
+	leaving := map[string]bool{}
 	for _, d := range j.departed {
-		d.pruned = true
+		d.pruned, leaving[d.Cert] = true, true
 		if j.Options.On(option.Revoke) {
 			j.revokeFile(j.trust[d.Authority], d.Cert, true)
 			j.revokeWaitingKey(d.Leaf)
@@ -129,6 +130,10 @@ func (j *job) prune() error {
 		for _, file := range append(d.Files(), d.PendingKey()) {
 			faults.Add(j.retire(file))
 		}
+	}
+	if staying := j.alsoRevoked(leaving); len(staying) > 0 {
+		return fault.Errorf("--revoke would also revoke what stays, which has the same key: %s", listSome(staying)).
+			Hint("to drop a stray copy, prune without --revoke; otherwise give these new keys first, with --limit and --rekey")
 	}
 	wanted := map[string]bool{}
 	for _, copied := range j.blueprint.Copies {

@@ -140,12 +140,3 @@ func fromInventory(ctx context.Context, request Request, goal plan.Goal, options
 	}
 	return r.converge(goal)
 }
-
-// Variables returns the inventory variables that a run with these options may read.
-func Variables(options option.Values) ([]string, error) {
-	chosen, err := profile.Load(options.Text(option.Profile))
-	if err != nil {
-		return nil, err
-	}
-	return append(chosen.Variables(), option.Variables(append([]*option.Option{option.WarnDays}, option.ForIssue...))...), nil
-}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -21,7 +22,7 @@ func (j *job) guardAgainstSecondCA(t *trust) error {
 	files := j.listing
 	if !slices.ContainsFunc(j.blueprint.Authorities, func(place *spec.Authority) bool { return j.trust[place].Stored }) {
 		// The user may have named the directory above the cluster's.
-		deeper, _, _ := j.listDeep()
+		deeper, _ := j.dir.List(func(dir string) bool { return !isOwnDir(dir) && isWithinDepth(dir) })
 		files = slices.Concat(files, deeper)
 	}
 	for _, file := range files {
@@ -32,7 +33,7 @@ func (j *job) guardAgainstSecondCA(t *trust) error {
 		if _, _, known := j.blueprint.Layout.Match(file); !known && path.Dir(file) != "." {
 			hint = fmt.Sprintf("if that is this cluster's, give -d %s; for a new cluster, use an empty directory", j.dir.Path(path.Dir(file)))
 		}
-		return fault.Errorf("%s is there, but its CA, %s, is not", j.dir.Path(file), j.dir.Path(t.Cert)).Hint("%s", hint)
+		return fault.Errorf("%s is there, but its CA, %s, is not", j.dir.Path(file), j.dir.Path(t.Cert)).Hint("%s", cmp.Or(j.layoutHint(), hint))
 	}
 	return nil
 }

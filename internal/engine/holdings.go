@@ -14,6 +14,7 @@ import (
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/plan"
 	"github.com/sanmint/sanmint/internal/spec"
+	"github.com/sanmint/sanmint/internal/store"
 )
 
 const kubeconfigExtension = ".conf"
@@ -109,7 +110,13 @@ func (j *job) readHeld(leaf *spec.Leaf) (*plan.Held, error) {
 	if leaf.Kubeconfig == nil && !leaf.AsFound && (held.ChainErr != nil || held.Key == nil) && pki.HasPrivateKey(live.cert) {
 		return nil, j.misplacedKey(leaf.Cert, leaf.Key)
 	}
-	held.Stale = j.staleness(leaf, live.document)
+	if held.Stale = j.staleness(leaf, live.document); live.document != nil && j.keepsServer(leaf, live.document) {
+		held.KeptServer = live.document.Server
+	}
+	if leaf.Kubeconfig == nil {
+		j.noteEncoding(leaf.Cert, live.cert, store.Public)
+		j.noteEncoding(leaf.Key, live.key, store.Secret)
+	}
 	if err := j.readWaiting(leaf, held); err != nil {
 		return nil, err
 	}
@@ -141,31 +148,6 @@ func (j *job) readWaiting(leaf *spec.Leaf, held *plan.Held) error {
 		return fault.Errorf("%s: %w", j.dir.Path(leaf.Arrival()), err).Hint("copy the certificate again, or remove the file")
 	}
 	return nil
-}
-
-// staleness says why a kubeconfig must be rewritten even if its certificate is good.
-func (j *job) staleness(leaf *spec.Leaf, doc *kubeconfig.Document) string {
-	if doc == nil {
-		return ""
-	}
-	if server := leaf.Kubeconfig.Server; server != "" && server != doc.Server {
-		return fmt.Sprintf("its server is %s, not %s", doc.Server, server)
-	}
-	if j.replacesTrustIn(leaf, doc) {
-		return "it does not trust what " + leaf.Authority.Cert + " holds"
-	}
-	return ""
-}
-
-// replacesTrustIn reports whether a kubeconfig's CA data is out of date. One that was merely found may
-// trust its server under quite another CA, and is left so.
-func (j *job) replacesTrustIn(leaf *spec.Leaf, doc *kubeconfig.Document) bool {
-	trusted := j.trust[leaf.Authority].Trusted
-	embedded, _ := pki.ParseCertificates(doc.CA)
-	if len(doc.CA) == 0 || sameCertificates(embedded, trusted) {
-		return false
-	}
-	return !leaf.AsFound || slices.ContainsFunc(embedded, func(cert *x509.Certificate) bool { return slices.ContainsFunc(trusted, cert.Equal) })
 }
 
 func sameCertificates(a, b []*x509.Certificate) bool {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -31,18 +32,18 @@ func (r *run) buildBlueprint(settings []*option.Option) (err error) {
 		return err
 	}
 	r.applyLimit()
-	if err := r.readSettings(settings); err != nil {
-		return err
-	}
+	// A bad setting does not hide the bad addresses: one run names them all.
+	var faults fault.List
+	faults.Add(r.readSettings(settings))
 	if _, err := profile.ParseOption(r.Options, option.SAN); err != nil {
-		return err
+		return errors.Join(faults.Err(), err)
 	}
 	if r.profile, err = profile.Load(r.Options.Text(option.Profile)); err != nil {
-		return err
+		return errors.Join(faults.Err(), err)
 	}
 	r.blueprint, err = r.profile.Build(profile.Input{Inventory: r.Inventory, Options: r.Options, Selected: r.selected})
-	if err != nil {
-		return err
+	if faults.Add(err); faults.Err() != nil {
+		return faults.Err()
 	}
 	r.warnings = append(r.warnings, r.blueprint.Warnings...)
 	if r.limitErr == nil {

@@ -34,6 +34,7 @@ type job struct {
 	changes   []store.Change // whatever else is written, before any leaf
 	revoking  map[*trust][]state.Issue
 	stateDiff bool
+	miscoded  miscoded
 
 	// For jobs without an inventory.
 	sorted           []string
@@ -75,8 +76,11 @@ func (r *run) perform(goal plan.Goal, prepare func(*job) error) (*Report, error)
 		if j, err = r.newJob(goal); err != nil {
 			return nil, err
 		}
-		if err := prepare(j); err != nil || !j.hasWork() {
+		if err := prepare(j); err != nil {
 			return nil, err
+		}
+		if j.planRecoding(); !j.hasWork() {
+			return nil, nil
 		}
 		return j.stage, j.guardReplaced()
 	})

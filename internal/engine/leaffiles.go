@@ -4,7 +4,6 @@ import (
 	"crypto/x509"
 	"slices"
 
-	"github.com/sanmint/sanmint/internal/kubeconfig"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/plan"
 	"github.com/sanmint/sanmint/internal/state"
@@ -46,6 +45,7 @@ func (j *job) stageCertificate(tx *store.Transaction, d *draft, chain []*x509.Ce
 			return err
 		}
 	}
+	hadKey := len(changes) > 0
 	switch {
 	case leaf.Kubeconfig != nil:
 		data, err := j.kubeconfigFor(d, result.PEM)
@@ -58,6 +58,9 @@ func (j *job) stageCertificate(tx *store.Transaction, d *draft, chain []*x509.Ce
 		fallthrough
 	default:
 		changes = append(changes, store.Change{Name: leaf.Cert, Data: result.PEM})
+	}
+	if d.Key == plan.NewKey && hadKey && j.dir.Exists(leaf.CSR()) && j.dir.Writable(leaf.CSR()) == nil {
+		changes = append(changes, store.Change{Name: leaf.CSR(), Remove: true}) // it is for the old key
 	}
 	if d.Key == plan.PendingKey {
 		changes = append(changes, store.Change{Name: leaf.PendingKey(), Remove: true})
@@ -74,24 +77,6 @@ func (j *job) stageCertificate(tx *store.Transaction, d *draft, chain []*x509.Ce
 		j.remember(d, chain[0], result)
 	}
 	return tx.Put(changes...)
-}
-
-func (j *job) kubeconfigFor(d *draft, certPEM []byte) ([]byte, error) {
-	wanted := d.Leaf.Kubeconfig
-	credentials := kubeconfig.Credentials{
-		Cert: certPEM, Key: d.keyPEM, Server: wanted.Server, CA: pki.EncodeCertificates(j.trust[d.Leaf.Authority].Trusted...),
-	}
-	live, err := j.readPair(d.Leaf)
-	if err != nil {
-		return nil, err
-	}
-	if live.document == nil {
-		return kubeconfig.New(credentials, wanted.Cluster, wanted.User)
-	}
-	if !j.replacesTrustIn(d.Leaf, live.document) {
-		credentials.CA = nil
-	}
-	return live.document.Replace(credentials)
 }
 
 // remember records a finished step in the state. For a request there is no certificate.

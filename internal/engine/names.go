@@ -63,7 +63,7 @@ func Names(ctx context.Context, request Request) (*NameList, error) {
 }
 
 func (r *run) loadNames() error {
-	if len(r.Args) == 0 {
+	if len(r.Args) == 0 && (r.hasInventory() || !r.Options.IsSet(option.SAN)) {
 		if err := r.loadBlueprint(option.ForSANs); err != nil {
 			return err
 		}

@@ -37,6 +37,9 @@ func Renew(ctx context.Context, request Request) (*Report, error) {
 		if err := j.passOverUnrenewable(); err != nil {
 			return err
 		}
+		if top, file := j.kubeadmTop(); top != "" && len(j.Args) == 0 {
+			j.warn("%s lies outside the directory, and was not renewed: give -d %s", file, top)
+		}
 		return j.planSigning()
 	})
 }

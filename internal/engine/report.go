@@ -143,7 +143,7 @@ func (j *job) entryFor(step *plan.Step) Entry {
 		}
 	}
 	if !leaf.AsFound {
-		entry.Kept = append(sans.Strings(step.Kept), step.KeptUsages...)
+		entry.Kept = append(sans.Strings(step.Kept), step.KeptExtras...)
 	}
 	switch made := step.Outcome; {
 	case made.NotAfter != 0:

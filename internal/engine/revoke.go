@@ -34,6 +34,13 @@ func Revoke(ctx context.Context, request Request) (*Report, error) {
 		for _, argument := range j.Args {
 			faults.Add(j.revokeArgument(argument))
 		}
+		named := map[string]bool{}
+		for _, entry := range j.report.Certificates {
+			named[entry.File] = true
+		}
+		if others := j.alsoRevoked(named); len(others) > 0 {
+			j.warn("these have the same key, and are revoked too: %s", listSome(others))
+		}
 		if len(j.revoking) > 0 {
 			j.report.next("if the host is still wanted, sanmint issue replaces its certificates, on new keys")
 		}
@@ -119,6 +126,27 @@ func (j *job) revokeFile(t *trust, file string, earlier bool) {
 			j.warn("%s", warning)
 		}
 	}
+}
+
+// alsoRevoked returns the certificates, other than the named ones, that are for a key that this job revokes.
+func (j *job) alsoRevoked(named map[string]bool) []string {
+	keys := map[string]bool{}
+	for _, issues := range j.revoking {
+		for _, issue := range issues {
+			keys[issue.Key] = true
+		}
+	}
+	if len(keys) == 0 {
+		return nil
+	}
+	files := slices.DeleteFunc(slices.Clone(j.listing), func(file string) bool { return named[file] || !j.worthReading(file) })
+	_ = forEach(j.ctx, len(files), func(_ context.Context, i int) error { // an interrupted job commits nothing
+		if chain, _ := j.readChain(files[i]); chain == nil || !keys[state.IssueOf(chain[0]).Key] {
+			files[i] = ""
+		}
+		return nil
+	})
+	return slices.DeleteFunc(files, func(file string) bool { return file == "" })
 }
 
 // revokeWaitingKey bars a key that has no certificate yet, since it leaks with its host.

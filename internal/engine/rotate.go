@@ -29,7 +29,7 @@ type rotator struct {
 func Rotate(ctx context.Context, request Request) (*Report, error) {
 	r := newRun(ctx, request)
 	steps := map[string]func(rotator) error{
-		"start": rotator.start, "switch": rotator.switchOver, "finish": rotator.finish, "abort": rotator.abort, "status": rotator.status,
+		"start": rotator.start, "switch": rotator.switchOver, "finish": rotator.finish, "abort": rotator.abort, "status": rotator.showStatus,
 	}
 	if len(r.Args) == 0 || len(r.Args) > 2 || steps[r.Args[0]] == nil {
 		return nil, fault.Usagef("a rotation takes one step").Hint("give start, switch, finish, abort or status, and the CA's name where there are several")
@@ -138,6 +138,20 @@ func (r rotator) command(step string) string {
 	return finding.Command(words...)
 }
 
+func (r rotator) catchUp() string {
+	return "with the new CA's key or signer, " + r.command("switch") + " reissues them; for an offline CA, use sanmint csr and sign"
+}
+
+// showStatus is status on its own, when no other step has looked at the leaves.
+func (r rotator) showStatus() error {
+	if r.rotation == nil || !r.rotation.Switched {
+		return r.status()
+	}
+	err := cmp.Or(r.setTrusted(r.Trusted, false), r.status())
+	r.steps = nil
+	return err
+}
+
 func (r rotator) status() error {
 	switch {
 	case r.rotation == nil:
@@ -147,6 +161,9 @@ func (r rotator) status() error {
 		r.report.next(restartForTrust)
 		r.report.next("then run: %s", r.command("switch"))
 	default:
+		if behind := r.namesWhere(func(step *plan.Step) bool { return needsNewCA(step) && !step.Signs() }); len(behind) > 0 {
+			r.report.next("still under the old CA: %s; %s", listSome(behind), r.catchUp())
+		}
 		r.report.next("copy the new certificates and %s to their hosts; etcd needs no restart for them", r.dir.Path(r.Cert))
 		r.report.next("once every host has its own, run: %s", r.command("finish"))
 	}
@@ -160,6 +177,12 @@ func (r rotator) start() error {
 	if r.rotation != nil {
 		_, err := r.successor()
 		return cmp.Or(err, r.status())
+	}
+	if top, file := r.kubeadmTop(); top != "" {
+		return fault.Errorf("%s is under this CA too, and lies outside the directory", file).Hint("give -d %s", top)
+	}
+	if err := r.dir.Writable(r.Key); err != nil && !r.source.IsExternal() {
+		return err // now, before every host is restarted for a switch that cannot happen
 	}
 	next, err := r.chooseSuccessor()
 	if err != nil {
@@ -248,7 +271,7 @@ func (r rotator) finish() error {
 	}
 	if behind := r.namesWhere(needsNewCA); len(behind) > 0 {
 		return fault.Errorf("still under the old CA: %s", listSome(behind)).
-			Hint("reissue them with %s or from their hosts' requests, or prune their hosts", r.command("switch"))
+			Hint("%s; or prune their hosts", r.catchUp())
 	}
 	old, err := r.archived(r.Cert)
 	r.changes = append(r.changes, old...)
@@ -274,7 +297,8 @@ func (r rotator) setTrusted(certs []*x509.Certificate, reissue bool) error {
 	r.preparePlanning(r.trust)
 	rules := r.rules()
 	rules.KeyType = "" // that option is for the new CA
-	steps, errs, err := r.decide(r.blueprint.Leaves, rules)
+	own := slices.DeleteFunc(slices.Clone(r.blueprint.Leaves), func(leaf *spec.Leaf) bool { return leaf.Authority != r.Authority.Authority })
+	steps, errs, err := r.decide(own, rules)
 	if err = cmp.Or(append(errs, err)...); err != nil {
 		return err
 	}

@@ -4,13 +4,9 @@ import (
 	"cmp"
 	"context"
 	"crypto/x509"
-	"maps"
 	"path"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/sanmint/sanmint/internal/authority"
 	"github.com/sanmint/sanmint/internal/fault"
@@ -29,36 +25,6 @@ type sighting struct {
 	isKubeconfig bool
 }
 
-// etcdAuthority is kubeadm's name for etcd's CA, among the others of a Kubernetes cluster.
-const etcdAuthority = "etcd-ca"
-
-// maxScanDepth reaches hosts/HOST/pki/etcd from one directory above.
-const maxScanDepth = 5
-
-var backupName = regexp.MustCompile(`(?i)(^|[-_.])(bak|backups?|bkp|old|orig|tmp)([-_.0-9]|$)`)
-
-// listDeep lists the directory whatever its layout. It passes over the subdirectories that are named like
-// backups, and returns those too.
-func (j *job) listDeep() (files, backups []string, err error) {
-	recorded := sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(j.state.Records)) })
-	isHosts := func(dir string) bool {
-		i, _ := slices.BinarySearch(recorded(), dir+"/")
-		return path.Base(path.Dir(dir)) == "hosts" || (i < len(recorded()) && strings.HasPrefix(recorded()[i], dir+"/"))
-	}
-	files, err = j.dir.List(func(dir string) bool {
-		name := path.Base(dir)
-		isOwn := name == spec.PendingDir || name == spec.ArchiveDir
-		if (!isOwn && !backupName.MatchString(name)) || isHosts(dir) {
-			return strings.Count(dir, "/") < maxScanDepth
-		}
-		if !isOwn && name != "tmp" { // kubeadm's, and so no news
-			backups = append(backups, strconv.Quote(dir))
-		}
-		return false
-	})
-	return files, backups, err
-}
-
 // worthReading spares a scan the keys and whatever else cannot be a certificate.
 func (j *job) worthReading(file string) bool {
 	if j.state.Records[file] != nil || slices.Contains(j.Args, file) {
@@ -70,12 +36,14 @@ func (j *job) worthReading(file string) bool {
 
 // scan makes a blueprint of what the directory holds, whichever tool laid it out.
 func (j *job) scan() (err error) {
-	var backups []string
-	if j.listing, backups, err = j.listDeep(); err != nil {
+	var others []string
+	if j.listing, others, err = j.listOwn(); err != nil {
 		return err
 	}
-	if len(backups) > 0 {
-		j.warn("left alone as a backup: %s; to work on one, name it with -d", listSome(backups))
+	hint := "check --dir; sanmint issue makes new ones"
+	if len(others) > 0 {
+		hint = "left alone as a backup or a directory of its own: " + listSome(others) + "; to work on one, name it with -d"
+		j.warn("%s", hint)
 	}
 	files := slices.DeleteFunc(slices.Clone(j.listing), func(file string) bool { return !j.worthReading(file) })
 	sightings := make([]*sighting, len(files))
@@ -88,7 +56,7 @@ func (j *job) scan() (err error) {
 	bundles := j.scanAuthorities(sightings)
 	j.scanLeaves(sightings, bundles)
 	if err == nil && len(sightings) == 0 {
-		return fault.Errorf("there are no certificates in %s", j.dir.Root).Hint("check --dir; sanmint issue makes new ones")
+		return fault.Errorf("there are no certificates in %s", j.dir.Root).Hint("%s", hint)
 	}
 	return err
 }

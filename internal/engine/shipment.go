@@ -60,8 +60,8 @@ func (r *run) packTrust(shipment Shipment, places []*spec.Authority) {
 	for _, place := range places {
 		r.pack(shipment, place.Cert)
 		data, _ := r.read(place.CRLFile())
-		if _, err := x509.ParseRevocationList(data); err == nil {
-			shipment.Files[place.CRLFile()] = data
+		if list, err := pki.ParseRevocationList(data); err == nil {
+			shipment.Files[place.CRLFile()] = list.Raw
 		}
 	}
 }
@@ -205,7 +205,7 @@ func (j *job) receiveTrust(t *trust) error {
 				j.changes = append(j.changes, store.Change{Name: t.CRLFile(), Data: data})
 				j.report.file(t.CRLFile(), t.CRL != nil)
 			}
-			t.CRL = list
+			t.CRL, t.CRLErr, t.CRLIsPEM = list, nil, false
 		}
 		data := j.shipped(host, t.Cert)
 		if data == nil || j.goal != plan.Accept {

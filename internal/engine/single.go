@@ -41,6 +41,9 @@ func (r *run) issueSingle() (*Report, error) {
 		leaf.Usages = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	}
 	subject := spec.FitCommonName(strings.ToValidUTF8(cmp.Or(r.Options.Text(option.CommonName), first), "?"))
+	if leaf.Subject = spec.SubjectIfNew; r.Options.IsSet(option.CommonName) || r.Options.On(option.NoCN) {
+		leaf.Subject = spec.SubjectAlways
+	}
 	if r.Options.On(option.NoCN) {
 		leaf.Organization = []string{subject}
 	} else {

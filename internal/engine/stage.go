@@ -15,6 +15,7 @@ import (
 	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/pki"
 	"github.com/sanmint/sanmint/internal/plan"
+	"github.com/sanmint/sanmint/internal/spec"
 	"github.com/sanmint/sanmint/internal/store"
 	"github.com/sanmint/sanmint/pkg/signer"
 )
@@ -51,6 +52,10 @@ func (j *job) releaseRecords() {
 func (j *job) stageAuthorities(tx *store.Transaction) error {
 	for _, place := range j.blueprint.Authorities {
 		t := j.trust[place]
+		if record := j.state.Record(t.Cert); t.Key != spec.KeyFor(t.Cert) {
+			record.Key = t.Key // for the jobs that have no profile to go by
+			j.state.SetRecord(t.Cert, &record)
+		}
 		var changes []store.Change
 		if t.create {
 			key, cert, err := j.newCA(pkix.Name{CommonName: t.CommonName}, j.keyTypeOr(t.KeyType), j.caDays(t))

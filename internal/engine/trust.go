@@ -49,6 +49,7 @@ func (j *job) loadTrust(open bool) error {
 		}
 		j.trust[place], loaded = t, append(loaded, ca)
 		j.preparePlanning(t)
+		j.noteTrustEncoding(t)
 	}
 	if err := j.checkKeysDiffer(loaded); err != nil {
 		return err
@@ -119,9 +120,9 @@ func (j *job) preparePlanning(t *trust) {
 		IsRetired: func(chain []*x509.Certificate) bool {
 			return len(successor) > 0 && pki.Issuers(chain, successor) == nil
 		},
-		IsAnothers: func(serial string) bool {
+		Holder: func(serial string) (recorded, present bool) {
 			file := j.issued().files[serial]
-			return file != "" && j.dir.Exists(file)
+			return file != "", file != "" && j.dir.Exists(file)
 		},
 	}
 }

@@ -76,6 +76,9 @@ func Parse(data []byte) (*Document, error) {
 		return nil, ErrNotEmbedded
 	}
 	doc := &Document{root: &root, user: entry(top, "user", scalar(context, "user")), cluster: entry(top, "cluster", scalar(context, "cluster"))}
+	if scalar(doc.user, certField) == "" && bytes.Contains(decoded, []byte(certField)) {
+		return nil, fmt.Errorf("%w in its current-context %q, which kubectl config use-context changes", ErrNotEmbedded, current)
+	}
 	if scalar(doc.user, certField) == "" {
 		return nil, ErrNotEmbedded
 	}

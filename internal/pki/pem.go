@@ -53,14 +53,24 @@ func encode(blockType string, der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: blockType, Bytes: der})
 }
 
+// Plain returns PEM data without the byte-order marks and UTF-16 that Go programs cannot read, and
+// reports whether it had any.
+func Plain(data []byte) (plain []byte, differs bool) {
+	mark := []byte("\uFEFF") // in the middle too, where files were joined
+	if !bytes.Contains(data, mark) && !bytes.HasPrefix(data, []byte{0xff, 0xfe}) && !bytes.HasPrefix(data, []byte{0xfe, 0xff}) {
+		return data, false
+	}
+	text, err := textfile.Decode(data)
+	if err != nil {
+		return data, false
+	}
+	return bytes.ReplaceAll(text, mark, nil), true
+}
+
 // blocks returns the PEM blocks whose type ends in suffix. Unlike pem.Decode, it does not pass over a
 // damaged block, because a bundle that silently lost a CA looks like a valid one.
 func blocks(data []byte, suffix string) ([]*pem.Block, error) {
-	text, err := textfile.Decode(data)
-	if err != nil {
-		return nil, err
-	}
-	text = bytes.ReplaceAll(text, []byte("\uFEFF"), nil) // files that were joined keep their marks
+	text, _ := Plain(data)
 	var found []*pem.Block
 	undecoded := bytes.Count(text, []byte("-----BEGIN "))
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
@@ -82,7 +92,7 @@ func blocks(data []byte, suffix string) ([]*pem.Block, error) {
 
 // HasPrivateKey reports whether PEM data holds a private key of any kind, whole or damaged.
 func HasPrivateKey(data []byte) bool {
-	text, _ := textfile.Decode(data)
+	text, _ := Plain(data)
 	return bytes.Contains(text, []byte("PRIVATE KEY-----"))
 }
 
@@ -99,6 +109,14 @@ func ParseCertificates(data []byte) ([]*x509.Certificate, error) {
 		}
 	}
 	return certs, nil
+}
+
+// ParseRevocationList reads a list in DER or PEM.
+func ParseRevocationList(data []byte) (*x509.RevocationList, error) {
+	if found, err := blocks(data, "X509 CRL"); err == nil {
+		data = found[0].Bytes
+	}
+	return x509.ParseRevocationList(data)
 }
 
 // ParseRequest returns the request in PEM data, once its signature has been checked.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/pki"
+	"github.com/sanmint/sanmint/internal/spec"
 	"github.com/sanmint/sanmint/internal/state"
 	"github.com/sanmint/sanmint/pkg/sans"
 	"github.com/sanmint/sanmint/pkg/signer"
@@ -40,6 +41,9 @@ func (d *decision) inspect() {
 	d.inherited = &signer.Spec{}
 	d.inheritSubject()
 	d.inheritNames()
+	if d.held.KeptServer != "" {
+		d.KeptExtras = []string{"server " + d.held.KeptServer}
+	}
 	if !d.PruneNames || d.Leaf.AsFound {
 		d.inheritRest()
 	}
@@ -69,8 +73,9 @@ func (d *decision) belongsHere() bool {
 	if d.Leaf.AsFound || held.Record.Has(d.Current.Serial) || d.isWantedName(d.cert.Subject.CommonName) {
 		return true
 	}
+	d.moved, d.copied = d.ca.Holder(d.Current.Serial)
 	hasKey := pki.SameKey(held.Key, d.cert.PublicKey) || (held.Request != nil && pki.SameKey(held.Request.PublicKey, d.cert.PublicKey))
-	return hasKey && !d.ca.IsAnothers(d.Current.Serial)
+	return hasKey && !d.copied
 }
 
 // spareAuthority refuses a leaf whose files are a CA's. A stray copy of a trusted CA is no loss.
@@ -93,9 +98,12 @@ func (d *decision) inheritSubject() {
 	if d.isWantedName(d.cert.Subject.CommonName) {
 		d.CommonName = d.cert.Subject.CommonName
 	}
-	mayStand := d.Leaf.AsFound || d.Current.Adopted || d.held.Record.Inherited
+	mayStand := d.Leaf.AsFound || (d.Current.Adopted && !d.moved) || d.held.Record.Inherited
+	if d.Leaf.Subject != spec.SubjectOfProfile {
+		mayStand = d.Leaf.Subject == spec.SubjectIfNew
+	}
 	if mayStand && d.subjectDifference() != "" {
-		d.inherited.Subject = d.cert.RawSubject
+		d.inherited.Subject, d.Current.OtherName = d.cert.RawSubject, d.CommonName != d.cert.Subject.CommonName
 		d.CommonName = d.cert.Subject.CommonName
 	}
 }
@@ -137,7 +145,7 @@ func (d *decision) inheritRest() {
 	d.inherited.KeyUsage = d.cert.KeyUsage & (x509.KeyUsageContentCommitment | x509.KeyUsageKeyAgreement)
 	d.inherited.Usages, d.inherited.OtherUsages = d.extraUsages(), d.cert.UnknownExtKeyUsage
 	for _, oid := range d.inherited.UsageOIDs() {
-		d.KeptUsages = append(d.KeptUsages, usageName(oid))
+		d.KeptExtras = append(d.KeptExtras, usageName(oid))
 	}
 	for _, extension := range d.cert.Extensions {
 		replaced := slices.ContainsFunc(d.Leaf.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(extension.Id) })

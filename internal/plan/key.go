@@ -58,6 +58,8 @@ func (d *decision) keepOrReplace(source KeySource, key crypto.PublicKey) {
 	switch {
 	case objection != nil:
 		d.Reasons = append(d.Reasons, *objection)
+	case d.copied && d.InService:
+		d.because(KeyMismatch, "its key is another certificate's")
 	case d.Rekey:
 		d.because(Routine, "a new key was asked for")
 	default:

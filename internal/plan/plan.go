@@ -44,9 +44,9 @@ type CA struct {
 	CanSign   bool
 	NotAfter  time.Time // when the chain that signs ends; zero if that is not known
 	IsRetired func(chain []*x509.Certificate) bool
-	// IsAnothers reports whether a serial is on record for another file that is still there.
-	IsAnothers func(serial string) bool
-	IsRevoked  func(issue state.Issue) bool // by serial or by key
+	IsRevoked func(issue state.Issue) bool // by serial or by key
+	// Holder reports whether a serial is on record for any file, and whether that file is still there.
+	Holder func(serial string) (recorded, present bool)
 }
 
 // Held is what the directory has for one leaf. A file that is there but unusable has its error set.
@@ -61,6 +61,7 @@ type Held struct {
 	Arrived    []*x509.Certificate // signed elsewhere, and not yet in place
 	Shipped    bool                // Chain came from the leaf's host, and is not in the directory
 	Stale      string              // why a kubeconfig's other content is out of date
+	KeptServer string              // a kubeconfig's server, where this run would give another only for want of a variable
 	Record     state.Record
 }
 
@@ -126,7 +127,7 @@ type Step struct {
 	Gained     []sans.Name
 	Lost       []sans.Name
 	Kept       []sans.Name // in the certificate, and of an origin that this run cannot see
-	KeptUsages []string
+	KeptExtras []string    // usages, and a kubeconfig's server
 
 	Current *Current            // nil when there is no readable certificate
 	Arrived []*x509.Certificate // what an Install puts in place
@@ -155,6 +156,7 @@ type Current struct {
 	Adopted    bool
 	Shipped    bool
 	Advertised string
+	OtherName  bool // its common name stands, though the profile gives another
 }
 
 // Signs reports whether the step needs a CA.
@@ -187,6 +189,8 @@ type decision struct {
 	held    *Held
 	cert    *x509.Certificate   // the current leaf, or nil
 	issuers []*x509.Certificate // from its issuer up to a trusted CA, or nil
+	// The certificate was issued for another file, and moved or copied here.
+	moved, copied bool
 }
 
 // Decide plans one leaf. An error means that nothing safe can be done about it.

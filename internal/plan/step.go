@@ -50,18 +50,19 @@ func (s *Step) subject() []byte {
 // A name keeps its old origins for as long as a certificate here may hold it.
 func (s *Step) Record(old state.Record, profile string) state.Record {
 	record := old
-	record.Origins = nil
-	for _, name := range s.Leaf.Names {
-		record.Origins = record.Origins.Add(name.Origin.Variable, name.ID)
+	origins := make([]state.Origin, len(s.Leaf.Names))
+	for i, name := range s.Leaf.Names {
+		origins[i] = state.Origin{Variable: name.Origin.Variable, Name: name.ID}
 	}
 	if len(s.Kept)+len(s.Lost) > 0 {
-		origins := old.Origins.Index()
+		earlier := old.Origins.Index()
 		for _, name := range slices.Concat(s.Kept, s.Lost) {
-			for _, variable := range origins[name.String()] {
-				record.Origins = record.Origins.Add(variable, name.ID)
+			for _, variable := range earlier[name.String()] {
+				origins = append(origins, state.Origin{Variable: variable, Name: name.ID})
 			}
 		}
 	}
+	record.Origins = state.OriginsOf(origins)
 	if s.Leaf.Kubeconfig == nil && s.Leaf.Key != spec.KeyFor(s.Leaf.Cert) {
 		record.Key = s.Leaf.Key
 	}

@@ -168,8 +168,9 @@ func (h *host) describe(leaf *spec.Leaf, cert *certificate, yieldsShortName bool
 		leaf.Organization = append(leaf.Organization, h.subjectText(organization, short))
 	}
 	if cert.Kubeconfig != nil {
+		server := h.serverURL(cert.Kubeconfig.Server, short)
 		*leaf.Kubeconfig = spec.Kubeconfig{
-			Server:  h.serverURL(cert.Kubeconfig.Server, short),
+			Server: server.text, From: server.used, Set: h.setVariables(cert.Kubeconfig.Server),
 			Cluster: cmp.Or(h.expand(cert.Kubeconfig.Cluster, short).text, "kubernetes"),
 			User:    cmp.Or(leaf.CommonName, "user"),
 		}
@@ -190,13 +191,13 @@ func (h *host) commonName(cert *certificate, short string) string {
 	return spec.FitCommonName(name)
 }
 
-func (h *host) serverURL(template, short string) string {
+func (h *host) serverURL(template, short string) expansion {
 	expanded := h.expand(template, short)
 	// After another refusal, a part may simply be missing.
 	if !isServerURL(expanded.text) && h.faults.Err() == nil {
 		h.refuse(expanded.origin, fault.Errorf("gives a kubeconfig the server %q", expanded.text).Hint("a server is https://HOST:PORT"))
 	}
-	return expanded.text
+	return expanded
 }
 
 func isServerURL(text string) bool {

@@ -64,7 +64,7 @@ func ParseOption(options option.Values, given *option.Option) ([]sans.Name, erro
 	var names []sans.Name
 	var errs []error
 	for _, list := range options.List(given) {
-		for text := range strings.SplitSeq(list, ",") {
+		for text := range strings.SplitSeq(sans.RedactList(list), ",") {
 			name, err := sans.Parse(text)
 			if err != nil {
 				errs = append(errs, fmt.Errorf("%s %w", options.Source(given), err))
@@ -153,6 +153,9 @@ func (c collector) addValue(variable string, value inventory.Value, source *sour
 	items := []inventory.Value{value}
 	// A host has one address in each variable, so there a comma is a slip and no separator.
 	if _, isList := value.Data.([]any); isList || (source.Use != spec.Address && variable != inventoryHostname) {
+		if list, isText := value.Data.(string); isText {
+			value.Data = sans.RedactList(list)
+		}
 		var err error
 		items, err = value.Items()
 		c.faults.Add(err)
@@ -175,9 +178,8 @@ func (c collector) add(text string, origin sans.Origin, use spec.Use, optional, 
 		}
 		return
 	}
-	origin.Input = text
-	if secret {
-		origin.Input = name.Value // a URL may hold a password
+	if origin.Input = name.Origin.Input; secret {
+		origin.Input = name.Value
 	}
 	name.Origin = origin
 	if warning := name.Warning(); warning != "" {

@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/sanmint/sanmint/internal/fault"
+	"github.com/sanmint/sanmint/internal/textfile/yamlerror"
 )
 
 const formatHint = "sanmint profile show etcd prints a working profile; docs/profiles.md lists every key"
@@ -25,11 +26,7 @@ func decode(text []byte, file string, profile *Profile) (*yaml.Node, error) {
 	}
 	var document yaml.Node
 	if err := yaml.Load(text, &document); err != nil {
-		hint := formatHint
-		if i := bytes.IndexAny(text, "\t\u00a0"); i >= 0 {
-			hint = fmt.Sprintf("line %d has a tab or a no-break space; YAML needs plain spaces", bytes.Count(text[:i], []byte("\n"))+1)
-		}
-		return nil, syntaxError(file, err, hint)
+		return nil, syntaxError(file, err, cmp.Or(yamlerror.Explain(err, text).Hint, formatHint))
 	}
 	if nodesLeft(&document, maxNodes) < 0 {
 		return nil, fault.Errorf("%s has more than %d keys and values, with its aliases written out", file, maxNodes).

@@ -31,6 +31,7 @@ type host struct {
 type expansion struct {
 	text   string
 	origin sans.Origin // of the last variable that went into it; empty when only defaults did
+	used   []string    // the variables that went into it
 	seen   []string    // every variable that could have gone into it, and is set
 }
 
@@ -79,24 +80,50 @@ func (h *host) expand(template, short string) expansion {
 		if part.origin.Variable != "" {
 			result.origin = part.origin
 		}
-		result.seen = append(result.seen, part.seen...)
+		result.seen, result.used = append(result.seen, part.seen...), append(result.used, part.used...)
 		return part.text
 	})
 	return result
 }
 
-func (h *host) value(name string) expansion {
-	definition := h.Values[name]
-	switch set := h.sets[definition.Of]; {
+// giver returns the host whose variables give a value, or nil where the inventory has none.
+func (h *host) giver(name string) *host {
+	switch set := h.sets[h.Values[name].Of]; {
 	case set == nil || set.has[h.name]:
 	case len(set.hosts) > 0:
-		h = &host{h.builder, set.hosts[0]}
-	case definition.Default == "":
-		// The host's own variables would give its own address for another's.
+		return &host{h.builder, set.hosts[0]}
+	case h.Values[name].Default == "":
+		return nil // the host's own variables would give its own address for another's
+	}
+	return h
+}
+
+// setVariables lists every variable behind a template that is set, those of unused defaults too.
+func (h *host) setVariables(template string) (variables []string) {
+	os.Expand(template, func(name string) string {
+		if _, defined := h.Values[name]; !defined || h.giver(name) == nil {
+			return ""
+		}
+		giver := h.giver(name)
+		for _, variable := range h.Values[name].Variables {
+			if _, set := giver.peek(variable); set {
+				variables = append(variables, variable)
+			}
+		}
+		variables = append(variables, giver.setVariables(h.Values[name].Default)...)
+		return ""
+	})
+	return variables
+}
+
+func (h *host) value(name string) expansion {
+	definition, giver := h.Values[name], h.giver(name)
+	if giver == nil {
 		h.faults.Add(fault.Errorf("%s: the profile takes %s from a host in %s, and the inventory has none", h.name, name, h.Hosts[definition.Of].Groups[0]).
 			Hint("add one, and keep the run to the others with --limit"))
 		return expansion{}
 	}
+	h = giver
 	var result expansion
 	secret := false
 	for _, variable := range definition.Variables {
@@ -105,7 +132,7 @@ func (h *host) value(name string) expansion {
 				result.seen = append(result.seen, variable)
 			}
 		} else if value, set := h.lookup(variable); set {
-			result, secret = expansion{origin: h.origin(variable, value), seen: []string{variable}}, value.Secret
+			result, secret = expansion{origin: h.origin(variable, value), seen: []string{variable}, used: []string{variable}}, value.Secret
 			result.text = h.text(value)
 		}
 	}

@@ -43,9 +43,20 @@ type Kind struct {
 	Extensions []pkix.Extension
 	Days       int         // for new leaves; 0 for the default
 	KeyType    pki.KeyType // for new keys; "" for the default
-	Member     bool        // the cluster depends on this leaf's host
-	AsFound    bool        // the leaf is whatever its file says now: there is no inventory behind it
+	Subject    SubjectRule
+	Member     bool // the cluster depends on this leaf's host
+	AsFound    bool // the leaf is whatever its file says now: there is no inventory behind it
 }
+
+// SubjectRule says when a leaf's subject replaces that of the certificate that is there.
+type SubjectRule int
+
+// The rules.
+const (
+	SubjectOfProfile SubjectRule = iota // unless another tool made the certificate
+	SubjectIfNew                        // never: it is a mere default
+	SubjectAlways                       // the user asked for it by name
+)
 
 // Leaf is one wanted certificate.
 type Leaf struct {
@@ -89,6 +100,8 @@ type Name struct {
 // Kubeconfig is what a kubeconfig says besides its key and certificates. Empty fields are left as found.
 type Kubeconfig struct {
 	Server, Cluster, User string
+	// From lists the variables that gave the server, and Set those that could have and are set.
+	From, Set []string
 }
 
 // KeyPair is a key that has no certificate, such as the one that signs service-account tokens.

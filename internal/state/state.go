@@ -55,16 +55,17 @@ func (s *State) SetRecord(file string, record *Record) {
 
 // Record is what is known about one certificate file.
 type Record struct {
-	Profile    string  `json:"profile,omitempty"`
-	Host       string  `json:"host,omitempty"`
-	Key        string  `json:"key,omitempty"`        // only where the path is not the conventional one
-	Remote     bool    `json:"remote,omitempty"`     // the key lives on its host, not here
-	Planned    string  `json:"planned,omitempty"`    // the serial that has all that its profile wanted, or that a rotation ended on
-	Inherited  bool    `json:"inherited,omitempty"`  // the subject is another tool's, and stands
-	Days       int     `json:"days,omitempty"`       // only where the CA's end cut the lifetime short
-	Advertised string  `json:"advertised,omitempty"` // the address that a member's peers dial
-	Origins    Origins `json:"origins,omitempty"`
-	Issued     []Issue `json:"issued,omitempty"`
+	Profile    string   `json:"profile,omitempty"`
+	Host       string   `json:"host,omitempty"`
+	Key        string   `json:"key,omitempty"`        // only where the path is not the conventional one
+	Remote     bool     `json:"remote,omitempty"`     // the key lives on its host, not here
+	Planned    string   `json:"planned,omitempty"`    // the serial that has all that its profile wanted, or that a rotation ended on
+	Inherited  bool     `json:"inherited,omitempty"`  // the subject is another tool's, and stands
+	Days       int      `json:"days,omitempty"`       // only where the CA's end cut the lifetime short
+	Advertised string   `json:"advertised,omitempty"` // the address that a member's peers dial
+	Server     []string `json:"server,omitempty"`     // the variables that gave a kubeconfig its server
+	Origins    Origins  `json:"origins,omitempty"`
+	Issued     []Issue  `json:"issued,omitempty"`
 }
 
 // Issue is one certificate, current or replaced.
@@ -113,14 +114,25 @@ func (r *Record) Remember(now time.Time, issues ...Issue) {
 // Origins lists, in each entry, a variable and then the names that it gave: "ip IP:10.0.0.1".
 type Origins []string
 
-// Add notes that variable gave the name.
-func (o Origins) Add(variable string, name sans.ID) Origins {
-	variable = strings.ReplaceAll(variable, " ", "_")
-	if last := len(o) - 1; last >= 0 && strings.HasPrefix(o[last], variable+" ") {
-		o[last] += " " + name.String()
-		return o
+// Origin says that a variable gave a name.
+type Origin struct {
+	Variable string
+	Name     sans.ID
+}
+
+// OriginsOf joins neighbours with the same variable into one entry.
+func OriginsOf(list []Origin) (origins Origins) {
+	var entry []byte
+	for i, origin := range list {
+		if len(entry) == 0 {
+			entry = append(entry, strings.ReplaceAll(origin.Variable, " ", "_")...)
+		}
+		entry = append(append(entry, ' '), origin.Name.String()...)
+		if i+1 == len(list) || list[i+1].Variable != origin.Variable {
+			origins, entry = append(origins, string(entry)), entry[:0]
+		}
 	}
-	return append(o, variable+" "+name.String())
+	return origins
 }
 
 // Index returns the variables that gave each name, keyed by the name's text.

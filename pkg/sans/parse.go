@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -51,6 +52,17 @@ func Redact(text string) string {
 		return scheme + "://xxxxx" + text[at:]
 	}
 	return "xxxxx" + text[at:]
+}
+
+var urlCredentials = regexp.MustCompile(`://[^/@]*@`)
+
+// RedactList hides the credentials of each URL in a list. Call it before splitting at commas, which a
+// password may hold.
+func RedactList(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return urlCredentials.ReplaceAllString(text, "://xxxxx@")
 }
 
 // Warning returns what a user should know about how the name's input was read, or "".

@@ -65,6 +65,6 @@ func TestARelease(t *testing.T) {
 	user.run(`ansible-galaxy collection install ../dist/sanmint-pki-*.tar.gz </dev/null; ansible-galaxy collection verify --offline sanmint.pki </dev/null; ` + play)
 
 	user.env = append(user.env, "PATH="+top+"/go/bin:"+galaxy+":/bin", "GOMODCACHE="+top+"/modules", "GOPROXY=off", "CGO_ENABLED=0")
-	testkit.Contains(t, user.run(`git clone -q file://`+top+`/repository clone; go -C clone install .; go/bin/sanmint issue -i hosts.ini -d mine`), "9 created")
+	testkit.Contains(t, user.run(`git clone -q file://`+top+`/repository clone; go -C clone install .; umask 277; go/bin/sanmint issue -i hosts.ini -d mine`), "9 created")
 	testkit.Contains(t, user.run(`ansible-galaxy collection install git+file://`+top+`/repository </dev/null; `+play), "building sanmint for")
 }
