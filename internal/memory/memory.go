@@ -9,36 +9,27 @@ import (
 
 const (
 	// A run on up to about a thousand hosts allocates less than this, and so never collects.
-	firstCollection = 64 << 20
-	// The heap may double between collections while it stays under this, which keeps 50,000 hosts under 300 MB.
-	budget = 180 << 20
-	// Below this growth in percent, a run would do little but collect.
-	leastGrowth = 25
+	floor = 64 << 20
+	// The process stays under this while it can, which with the binary keeps 50,000 hosts under 300 MB.
+	budget = 250 << 20
 )
 
-// Tune puts the first collection off, and collects more often as the heap nears its budget.
+// Tune puts the first collection off, and collects more often as the process nears its budget.
 // GOGC and GOMEMLIMIT override it.
 func Tune(getenv func(string) string) {
-	if getenv("GOGC") != "" || getenv("GOMEMLIMIT") != "" {
-		return
+	if getenv("GOGC") == "" && getenv("GOMEMLIMIT") == "" {
+		debug.SetGCPercent(-1)
+		adjust(struct{}{})
 	}
-	debug.SetGCPercent(-1)
-	adjustAfterCollection(debug.SetMemoryLimit(firstCollection))
 }
 
-func adjustAfterCollection(limit int64) {
-	runtime.AddCleanup(new(*int), func(limit int64) {
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		debug.SetGCPercent(growth(live[0].Value.Uint64()))
-		debug.SetMemoryLimit(limit)
-		adjustAfterCollection(limit)
-	}, limit)
+// adjust sets the limit, now and after each collection.
+func adjust(struct{}) {
+	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live)
+	debug.SetMemoryLimit(limit(int64(live[0].Value.Uint64()))) //nolint:gosec // no heap has 2^63 bytes
+	runtime.AddCleanup(new(*int), adjust, struct{}{})
 }
 
-// growth returns by how many percent a heap with this much in use may grow before the next collection.
-func growth(live uint64) int {
-	live = max(live, 1<<20)
-	goal := max(firstCollection, min(2*live, budget), live+live*leastGrowth/100)
-	return int(100 * (goal - live) / live) //nolint:gosec // at most 6,300
-}
+// limit always leaves half as much again as is in use; with less, a run would do little but collect.
+func limit(live int64) int64 { return max(min(floor+2*live, budget), live+live/2) }
