@@ -2,7 +2,7 @@
 //
 //	go run ./bench [SECTION...]
 //
-// The sections are p256, rsa, rerun, scale, small, commands, inventory and ansible; the default is all.
+// The sections are p256, rsa, rerun, scale, small, commands, inventory, signers and ansible; the default is all.
 // The peers come from .ci/install.
 package main
 
@@ -39,7 +39,8 @@ func run(chosen []string) error {
 		{"scale", scale},
 		{"small", small},
 		{"commands", commands},
-		{"inventory", goBenchmarks("./internal/inventory/...", "Ansible|Scal")},
+		{"inventory", goBenchmarks("./internal/inventory", "Ansible|Scal")},
+		{"signers", goBenchmarks("./test/e2e", "Signers")},
 		{"ansible", goBenchmarks("./test/e2e", "Ansible|Playbook")},
 	}
 	for _, name := range chosen {

@@ -17,9 +17,9 @@ import (
 )
 
 // signerFlags builds a plugin, which lands beside sanmint, and returns the flags that select it.
-func signerFlags(t *testing.T, pkg string, options ...string) []string {
-	t.Helper()
-	flags := []string{"--signer", strings.TrimPrefix(filepath.Base(testkit.Build(t, pkg)), "sanmint-signer-")}
+func signerFlags(tb testing.TB, pkg string, options ...string) []string {
+	tb.Helper()
+	flags := []string{"--signer", strings.TrimPrefix(filepath.Base(testkit.Build(tb, pkg)), "sanmint-signer-")}
 	for _, option := range options {
 		flags = append(flags, "--signer-option", option)
 	}
