@@ -38,6 +38,12 @@ func (j *job) adviseOnLeaves() {
 	if broad := j.namesWhere(func(s *plan.Step) bool { return !s.Leaf.AsFound && len(s.Kept)+len(s.KeptExtras) > 0 }); len(broad) > 0 && j.goal != plan.Accept {
 		j.warn("kept names or usages that this run does not give, in %s; sanmint check lists them, and --prune-names drops them", listSome(broad))
 	}
+	keepsServer := func(s *plan.Step) bool {
+		return len(s.KeptExtras) > 0 && strings.HasPrefix(s.KeptExtras[0], plan.KeptServer)
+	}
+	if i := slices.IndexFunc(j.steps, keepsServer); i >= 0 {
+		j.warn("kept the %s, whose variable is now unset, in %s; --prune-names replaces it", j.steps[i].KeptExtras[0], listSome(j.namesWhere(keepsServer)))
+	}
 	if clipped := j.namesWhere(func(s *plan.Step) bool { return s.Outcome.Clipped }); len(clipped) > 0 {
 		j.warn("no certificate outlives its CA, so these end with it: %s; sanmint ca rotate replaces a CA", listSome(clipped))
 	}
@@ -100,7 +106,7 @@ func (j *job) adviseOnAuthorities() {
 		case t.rewrite && t.Stored && j.goal == plan.Accept:
 			j.report.next("restart etcd, one member at a time: it reads %s only when it starts", t.Cert)
 		case t.rewrite && !t.Stored && len(t.Trusted) > 1 && j.goal != plan.Accept:
-			j.warn("%s trusts all %d CAs that were given, so a client certificate from any of them is accepted; to trust one, give only that one",
+			j.warn("%s trusts all %d CAs of the bundle or chain, and etcd admits the clients of each; to trust one, remove the others from the file",
 				j.dir.Path(t.Cert), len(t.Trusted))
 		}
 		if t.Exists() && j.goal != plan.MakeRequests && t.rotation == nil && j.now().AddDate(0, 0, defaultDays/3).After(t.Current().NotAfter) && t.Stored {

@@ -101,7 +101,11 @@ func (i inspector) inspect() (err error) {
 			}
 		}
 	}
-	return i.inspectRest()
+	err = i.inspectRest()
+	for _, file := range i.miscoded.names() {
+		i.add("encoding", finding.Error, file, "etcd cannot read it: a byte-order mark, UTF-16, or a revocation list in PEM", "run sanmint issue or renew, which saves it again")
+	}
+	return err
 }
 
 func (i inspector) add(rule string, severity finding.Severity, subject, message, fix string) {
@@ -181,9 +185,6 @@ func (i inspector) rotation(t *trust) string {
 }
 
 func (i inspector) inspectRest() error {
-	for _, file := range i.miscoded.names() {
-		i.add("encoding", finding.Error, file, "etcd cannot read it: a byte-order mark, UTF-16, or a revocation list in PEM", "run sanmint issue or renew, which saves it again")
-	}
 	if i.profile == nil {
 		return nil
 	}

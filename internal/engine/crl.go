@@ -21,8 +21,9 @@ func (j *job) planRevocations() error {
 			return t.CRLErr
 		}
 		if unlisted := j.unlisted(t); len(unlisted) > 0 && j.signs() {
-			if t.Signer == nil && len(j.revoking[t]) == 0 {
-				j.warn("%s lacks %s; a run with the CA's key lists them again", j.dir.Path(t.CRLFile()), count(len(unlisted), "revoked certificate"))
+			// A plugin cannot list what the CA before it signed.
+			if (t.Signer == nil || (t.IsPlugin && t.rotation != nil)) && len(j.revoking[t]) == 0 {
+				j.warn("%s lacks %s; copy it back from any member, or run this with their CA's key", j.dir.Path(t.CRLFile()), count(len(unlisted), "revoked certificate"))
 				continue
 			}
 			j.revoking[t] = append(j.revoking[t], unlisted...)

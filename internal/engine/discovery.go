@@ -95,7 +95,7 @@ func (r *run) checkDiscovery() error {
 	default:
 		r.warn("the SRV record %s %s", found.SecureName, found.SecureStatus)
 	}
-	if r.limited != nil || r.Options.On(option.Partial) {
+	if r.limited != nil || r.Options.On(option.Partial) || r.profile == nil {
 		return nil // the other targets' certificates are out of sight
 	}
 	for _, host := range hosts {

@@ -96,7 +96,7 @@ func (r *run) consultDNS() error {
 			case reported[name.Value]:
 			case r.resolveMode() == resolveAdd:
 				reported[name.Value] = true
-				faults.Add(fault.Errorf("%s: %s (%s) %s", leaf.Host, name.Value, name.Origin, answer.Status).
+				faults.Add(fault.Errorf("%s (%s) %s", nameOn(leaf, name), name.Origin, answer.Status).
 					Hint("mend the name or DNS, or use --resolve check, which adds no address"))
 			case answer.Status == resolve.Timeout:
 				reported[name.Value] = true
@@ -123,7 +123,7 @@ func addAnswers(leaf *spec.Leaf, name *spec.Name, answer resolve.Answer) {
 
 func (r *run) checkAnswer(leaf *spec.Leaf, name *spec.Name, answer resolve.Answer) {
 	if answer.Status != resolve.Found {
-		r.warn("%s: %s (%s) %s", leaf.Host, name.Value, name.Origin, answer.Status)
+		r.warn("%s (%s) %s", nameOn(leaf, name), name.Origin, answer.Status)
 		return
 	}
 	known := slices.Clone(leaf.Known)
@@ -137,8 +137,8 @@ func (r *run) checkAnswer(leaf *spec.Leaf, name *spec.Name, answer resolve.Answe
 	expected := func(addr netip.Addr) bool { return slices.Contains(known, addr) || (isEC2 && addr == ec2.Addr) }
 	privateUnknown := ec2.Public && !slices.ContainsFunc(known, netip.Addr.IsPrivate) && slices.ContainsFunc(answer.Addrs, netip.Addr.IsPrivate)
 	if name.Use == spec.Address && len(known) > 0 && !privateUnknown && !slices.ContainsFunc(answer.Addrs, expected) {
-		r.warn("%s: %s (%s) resolves to %s, which is none of the host's known addresses",
-			leaf.Host, name.Value, name.Origin, strings.Join(addressTexts(answer.Addrs), ", "))
+		r.warn("%s (%s) resolves to %s, which is none of the host's known addresses",
+			nameOn(leaf, name), name.Origin, strings.Join(addressTexts(answer.Addrs), ", "))
 	}
 }
 
@@ -148,4 +148,8 @@ func addressTexts(addrs []netip.Addr) []string {
 		texts[i] = addr.String()
 	}
 	return texts
+}
+
+func nameOn(leaf *spec.Leaf, name *spec.Name) string {
+	return strings.TrimPrefix(leaf.Host+": "+name.Value, ": ")
 }

@@ -26,6 +26,18 @@ func (s *site) warns(request engine.Request, want string) {
 	}
 }
 
+func TestAWarningOnAnArgumentNamesNoHost(t *testing.T) {
+	t.Parallel()
+	request := newSite(t, "").request("resolve=check", "resolver="+dnstest.Start(t, "").Addr)
+	delete(request.Options, option.Inventories)
+	request.Args = []string{"gone.example"}
+	list, err := engine.Names(t.Context(), request)
+	testkit.Must(t, err)
+	if len(list.Warnings) != 1 || !strings.HasPrefix(list.Warnings[0], "gone.example (argument) ") {
+		t.Errorf("warned %q", list.Warnings)
+	}
+}
+
 func TestCheckingDNSOnlyWarns(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {

@@ -34,6 +34,14 @@ func (j *job) noteEncoding(file string, data []byte, class store.Class) {
 	}
 }
 
+// readPlain returns a PEM file as it is once the job has saved it again.
+func (j *job) readPlain(file string, class store.Class) ([]byte, error) {
+	data, err := j.read(file)
+	j.noteEncoding(file, data, class)
+	plain, _ := pki.Plain(data)
+	return plain, err
+}
+
 func (j *job) noteTrustEncoding(t *trust) {
 	data, _ := j.read(t.Cert)
 	j.noteEncoding(t.Cert, data, store.Public)

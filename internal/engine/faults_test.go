@@ -163,7 +163,7 @@ func TestAFullDisk(t *testing.T) {
 	// The disk grows a page at a time, so that it fills up at every write of a first run and of a rekey.
 	failures, successes := 0, 0
 	for pages := 1; successes < 2; pages++ {
-		testkit.Run(t, "", "mount", "-o", fmt.Sprintf("remount,size=%dk", 4*pages), s.dir)
+		testkit.Run(t, "", "mount", "-o", fmt.Sprintf("remount,size=%dk", 4*pages), "tmpfs", s.dir)
 		keys, before := s.keys(), testkit.Snapshot(t, s.dir)
 		_, err := engine.Issue(t.Context(), s.request("rekey=true"))
 		s.keepsKeys(keys)

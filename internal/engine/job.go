@@ -132,6 +132,10 @@ func (j *job) decide(leaves []*spec.Leaf, rules plan.Rules) ([]*plan.Step, []err
 		if err == nil {
 			steps[i], err = plan.Decide(leaf, held, &j.trust[leaf.Authority].planning, rules)
 		}
+		// kubespray points the first control-plane host's file name at each host's own pair.
+		if step := steps[i]; err == nil && step.Changes() && step.Current != nil && j.dir.IsAlias(leaf.Cert) {
+			step.Action, step.Reasons = plan.Skip, []plan.Reason{{Rule: plan.Routine, Text: "it is a link to another certificate"}}
+		}
 		errs[i] = err
 		return nil
 	})
@@ -161,12 +165,6 @@ func (j *job) planLeaves() error {
 		return faults.Err()
 	}
 	j.steps = steps
-	for _, step := range steps {
-		// kubespray points the first control-plane host's file name at each host's own pair.
-		if step.Changes() && step.Current != nil && j.dir.IsAlias(step.Leaf.Cert) {
-			step.Action, step.Reasons = plan.Skip, []plan.Reason{{Rule: plan.Routine, Text: "it is a link to another certificate"}}
-		}
-	}
 	if j.goal == plan.SignRequests && len(steps) > 0 && j.Incoming == nil && !j.Options.On(option.PruneHosts) &&
 		!slices.ContainsFunc(steps, func(step *plan.Step) bool { return step.Action != plan.Skip }) {
 		return fault.Errorf("%s has no request for these hosts, such as %s", j.dir.Root, steps[0].Leaf.CSR()).

@@ -30,13 +30,15 @@ func (j *job) kubeadmTop() (top, file string) {
 	return "", ""
 }
 
-// layoutHint says what to do with a directory that has Kubernetes' CAs where the job expects none.
+// layoutHint says what to do with a directory that is laid out for another profile than the job's.
 func (j *job) layoutHint() string {
 	switch {
 	case j.dir.Exists("ca/"+frontProxyAuthority+".crt") && j.blueprint.Profile != "kubernetes":
 		return "this directory is for --profile kubernetes"
 	case j.dir.Exists("pki/"+frontProxyAuthority+".crt") || j.dir.Exists(frontProxyAuthority+".crt"):
 		return "this is kubeadm's layout, on which sanmint renew and check work without an inventory"
+	case j.dir.Exists("ca.pem") && j.blueprint.Profile == "kubernetes":
+		return "this directory is for --profile etcd or hosts; give Kubernetes a directory of its own"
 	}
 	return ""
 }

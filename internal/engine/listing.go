@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -27,7 +26,7 @@ func isWithinDepth(dir string) bool { return strings.Count(dir, "/") < maxScanDe
 // listOwn lists the directory whatever its layout. It passes over, and returns, the subdirectories that
 // are named like backups or have a state of their own.
 func (j *job) listOwn() (files, others []string, err error) {
-	recorded := sync.OnceValue(func() []string { return slices.Sorted(maps.Keys(j.state.Records)) })
+	recorded := sync.OnceValue(j.state.Files)
 	isHosts := func(dir string) bool {
 		i, _ := slices.BinarySearch(recorded(), dir+"/")
 		return path.Base(path.Dir(dir)) == "hosts" || (i < len(recorded()) && strings.HasPrefix(recorded()[i], dir+"/"))

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/sanmint/sanmint/internal/pki"
@@ -186,4 +187,13 @@ func (j *job) reportAuthorities() {
 			j.report.noteExpiry(t.Cert, t.Current().NotAfter)
 		}
 	}
+}
+
+// listSome joins the first few items, and counts the rest.
+func listSome(items []string) string {
+	const most = 5
+	if len(items) <= most {
+		return strings.Join(items, ", ")
+	}
+	return strings.Join(items[:most], ", ") + " and " + count(len(items)-most, "other")
 }

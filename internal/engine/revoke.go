@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -65,7 +64,7 @@ func (j *job) revokeArgument(argument string) error {
 	found := len(picked) > 0
 	if byHost {
 		// A pruned host's files are gone, but its serials are still on record.
-		for _, file := range slices.Sorted(maps.Keys(j.state.Records)) {
+		for _, file := range j.state.Files() {
 			if !j.isListed(file) && j.state.Record(file).Host == argument {
 				j.revokeFile(j.trustOfPruned(file), file, true)
 				found = true
@@ -108,7 +107,7 @@ func (j *job) trustOfPruned(file string) *trust {
 // revokeFile revokes a file's key and, with earlier, every key that the file has had.
 func (j *job) revokeFile(t *trust, file string, earlier bool) {
 	var issues []state.Issue
-	if chain, _ := j.readChain(file); chain != nil && pki.TrustedIssuer(chain, t.Trusted) != nil {
+	if chain, _ := j.readChain(file); chain != nil && !j.dir.IsAlias(file) && pki.TrustedIssuer(chain, t.Trusted) != nil {
 		issues = append(issues, state.IssueOf(chain[0]))
 	}
 	if earlier || issues == nil {

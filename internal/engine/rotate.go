@@ -159,7 +159,11 @@ func (r rotator) status() error {
 	case !r.rotation.Switched:
 		r.report.next("copy %s, which trusts both CAs, to every host", r.dir.Path(r.Cert))
 		r.report.next(restartForTrust)
-		r.report.next("then run: %s", r.command("switch"))
+		if r.source.IsExternal() || r.dir.Exists(r.PendingKey()) || len(r.changes) > 0 {
+			r.report.next("then run: %s", r.command("switch"))
+		} else {
+			r.report.next("then run, with the --ca-cert, --ca-key or --signer options that start had: %s", r.command("switch"))
+		}
 	default:
 		if behind := r.namesWhere(func(step *plan.Step) bool { return needsNewCA(step) && !step.Signs() }); len(behind) > 0 {
 			r.report.next("still under the old CA: %s; %s", listSome(behind), r.catchUp())

@@ -85,8 +85,8 @@ func (j *job) planKeyPair(pair spec.KeyPair) error {
 	j.keyPairs = append(j.keyPairs, shared)
 	var errs [2]error
 	var present []byte
-	shared.key, errs[0] = j.read(pair.Key)
-	present, errs[1] = j.read(pair.Public)
+	shared.key, errs[0] = j.readPlain(pair.Key, store.Secret)
+	present, errs[1] = j.readPlain(pair.Public, store.Public)
 	if err := errors.Join(errs[:]...); err != nil {
 		return err
 	}
@@ -160,7 +160,7 @@ func (j *job) sharedContent(file string) ([]byte, error) {
 				Hint("a key that a flag or a signer gives is never copied; leave the option out")
 		}
 	}
-	return j.read(file)
+	return j.readPlain(file, store.OwnerOnly)
 }
 
 func (j *job) stageSharedFiles(tx *store.Transaction) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/plan"
+	"github.com/sanmint/sanmint/internal/profile"
 	"github.com/sanmint/sanmint/internal/spec"
 )
 
@@ -21,6 +22,13 @@ func (r *run) issueSingle() (*Report, error) {
 	names, err := r.argumentNames()
 	if err != nil {
 		return nil, err
+	}
+	domain, err := profile.ParseOption(r.Options, option.DiscoverySRV)
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range domain {
+		names = append(names, &spec.Name{Name: name})
 	}
 	if err := r.openDir(); err != nil {
 		return nil, err

@@ -120,9 +120,9 @@ func (j *job) preparePlanning(t *trust) {
 		IsRetired: func(chain []*x509.Certificate) bool {
 			return len(successor) > 0 && pki.Issuers(chain, successor) == nil
 		},
-		Holder: func(serial string) (recorded, present bool) {
-			file := j.issued().files[serial]
-			return file != "", file != "" && j.dir.Exists(file)
+		Owner: func(keyID string) (string, bool) {
+			file := j.issued().owners[keyID]
+			return file, file != "" && j.dir.Exists(file)
 		},
 	}
 }

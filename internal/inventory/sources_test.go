@@ -226,7 +226,7 @@ func TestGatheredFacts(t *testing.T) {
 				testkit.Ansible(t, version, "ansible"), "all", "-i", "a,", "-c", "local", "-e", "ansible_python_interpreter=" + ansiblePython(t, version),
 				"-m", "setup", "-a", "gather_subset=!all,!min,user,env", "--tree", dir + "/tree",
 			},
-			Env: []string{"ANSIBLE_CACHE_PLUGIN=jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION=" + dir + "/cache", "GATHERED=yes"},
+			Env: []string{"ANSIBLE_CACHE_PLUGIN=jsonfile", "ANSIBLE_CACHE_PLUGIN_CONNECTION=" + dir + "/cache", "GATHERED=yes", "ANSIBLE_REMOTE_TMP=" + dir},
 		}.Run(t)
 		for _, facts := range []string{"/tree", "/cache"} {
 			inv, err := inventory.Load(t.Context(), inventory.Options{Sources: []string{"a,"}, FactsDir: dir + facts})

@@ -20,14 +20,15 @@ func (d *decision) inspect() {
 		d.cert = d.held.Chain[0]
 		d.issuers = d.findIssuers()
 		d.Current = &Current{Issue: state.IssueOf(d.cert), Days: pki.Days(d.cert.NotBefore, d.cert.NotAfter)}
-		d.Current.Ends = d.Current.Expires
+		d.Current.Adopted, d.Current.Ends = d.held.Record.Planned != d.Current.Serial, d.Current.Expires
 		for _, carried := range d.issuers[:max(0, len(d.issuers)-1)] {
 			d.Current.Ends = min(d.Current.Ends, carried.NotAfter.Unix())
 		}
 		d.Current.Own = d.issuers != nil && !d.cert.IsCA && d.belongsHere()
-		d.Current.Adopted = d.held.Record.Planned != d.Current.Serial
 		d.Current.Shipped, d.Current.Advertised = d.held.Shipped, d.held.Record.Advertised
 		d.InService = pki.SameKey(d.held.Key, d.cert.PublicKey)
+	} else if d.held.Key != nil && !d.Leaf.AsFound {
+		d.traceKey(pki.KeyIDOf(d.held.Key))
 	}
 	if d.Current == nil || !d.Current.Own {
 		return
@@ -42,7 +43,7 @@ func (d *decision) inspect() {
 	d.inheritSubject()
 	d.inheritNames()
 	if d.held.KeptServer != "" {
-		d.KeptExtras = []string{"server " + d.held.KeptServer}
+		d.KeptExtras = []string{KeptServer + d.held.KeptServer}
 	}
 	if !d.PruneNames || d.Leaf.AsFound {
 		d.inheritRest()
@@ -70,12 +71,18 @@ func (d *decision) usesSHA1() bool {
 // belongsHere keeps another host's certificate, copied or sent in this one's place, from passing on its names.
 func (d *decision) belongsHere() bool {
 	held := d.held
-	if d.Leaf.AsFound || held.Record.Has(d.Current.Serial) || d.isWantedName(d.cert.Subject.CommonName) {
+	if d.Leaf.AsFound || !d.Current.Adopted || d.isWantedName(d.cert.Subject.CommonName) {
 		return true
 	}
-	d.moved, d.copied = d.ca.Holder(d.Current.Serial)
+	d.traceKey(d.Current.Key)
 	hasKey := pki.SameKey(held.Key, d.cert.PublicKey) || (held.Request != nil && pki.SameKey(held.Request.PublicKey, d.cert.PublicKey))
-	return hasKey && !d.copied
+	return (hasKey || held.Record.Has(d.Current.Serial)) && !d.copied
+}
+
+func (d *decision) traceKey(keyID string) {
+	if owner, present := d.ca.Owner(keyID); owner != "" && owner != d.Leaf.Cert {
+		d.moved, d.copied = true, present
+	}
 }
 
 // spareAuthority refuses a leaf whose files are a CA's. A stray copy of a trusted CA is no loss.

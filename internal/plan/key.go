@@ -58,7 +58,7 @@ func (d *decision) keepOrReplace(source KeySource, key crypto.PublicKey) {
 	switch {
 	case objection != nil:
 		d.Reasons = append(d.Reasons, *objection)
-	case d.copied && d.InService:
+	case d.copied && (d.InService || d.cert == nil):
 		d.because(KeyMismatch, "its key is another certificate's")
 	case d.Rekey:
 		d.because(Routine, "a new key was asked for")

@@ -45,8 +45,8 @@ type CA struct {
 	NotAfter  time.Time // when the chain that signs ends; zero if that is not known
 	IsRetired func(chain []*x509.Certificate) bool
 	IsRevoked func(issue state.Issue) bool // by serial or by key
-	// Holder reports whether a serial is on record for any file, and whether that file is still there.
-	Holder func(serial string) (recorded, present bool)
+	// Owner returns the file whose profile had this key certified, if any, and whether it is still there.
+	Owner func(keyID string) (file string, present bool)
 }
 
 // Held is what the directory has for one leaf. A file that is there but unusable has its error set.
@@ -105,6 +105,9 @@ const (
 	Waiting       = "not-installed"
 	Routine       = "routine" // nothing is wrong yet
 )
+
+// KeptServer starts the entry for a kubeconfig's server in a step's KeptExtras.
+const KeptServer = "server "
 
 // Reason is one cause of a step.
 type Reason struct {
@@ -189,7 +192,7 @@ type decision struct {
 	held    *Held
 	cert    *x509.Certificate   // the current leaf, or nil
 	issuers []*x509.Certificate // from its issuer up to a trusted CA, or nil
-	// The certificate was issued for another file, and moved or copied here.
+	// The key was certified for another file, and moved or copied here.
 	moved, copied bool
 }
 

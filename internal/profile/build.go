@@ -170,7 +170,7 @@ func (h *host) describe(leaf *spec.Leaf, cert *certificate, yieldsShortName bool
 	if cert.Kubeconfig != nil {
 		server := h.serverURL(cert.Kubeconfig.Server, short)
 		*leaf.Kubeconfig = spec.Kubeconfig{
-			Server: server.text, From: server.used, Set: h.setVariables(cert.Kubeconfig.Server),
+			Server: server.text, From: server.optional, Set: h.setVariables(cert.Kubeconfig.Server),
 			Cluster: cmp.Or(h.expand(cert.Kubeconfig.Cluster, short).text, "kubernetes"),
 			User:    cmp.Or(leaf.CommonName, "user"),
 		}

@@ -31,8 +31,9 @@ type host struct {
 type expansion struct {
 	text   string
 	origin sans.Origin // of the last variable that went into it; empty when only defaults did
-	used   []string    // the variables that went into it
-	seen   []string    // every variable that could have gone into it, and is set
+	// optional lists the variables that went into it and that another run may lack: facts, and those with a default.
+	optional []string
+	seen     []string // every variable that could have gone into it, and is set
 }
 
 // lookup returns a variable, and reports a failure to read it.
@@ -80,7 +81,7 @@ func (h *host) expand(template, short string) expansion {
 		if part.origin.Variable != "" {
 			result.origin = part.origin
 		}
-		result.seen, result.used = append(result.seen, part.seen...), append(result.used, part.used...)
+		result.seen, result.optional = append(result.seen, part.seen...), append(result.optional, part.optional...)
 		return part.text
 	})
 	return result
@@ -132,7 +133,10 @@ func (h *host) value(name string) expansion {
 				result.seen = append(result.seen, variable)
 			}
 		} else if value, set := h.lookup(variable); set {
-			result, secret = expansion{origin: h.origin(variable, value), seen: []string{variable}, used: []string{variable}}, value.Secret
+			result, secret = expansion{origin: h.origin(variable, value), seen: []string{variable}}, value.Secret
+			if definition.Default != "" || strings.HasPrefix(variable, "ansible_default_") {
+				result.optional = []string{variable}
+			}
 			result.text = h.text(value)
 		}
 	}

@@ -100,7 +100,7 @@ type Name struct {
 // Kubeconfig is what a kubeconfig says besides its key and certificates. Empty fields are left as found.
 type Kubeconfig struct {
 	Server, Cluster, User string
-	// From lists the variables that gave the server, and Set those that could have and are set.
+	// From lists the optional variables that gave the server, and Set those that could have and are set.
 	From, Set []string
 }
 

@@ -45,6 +45,13 @@ func (s *State) Record(file string) (record Record) {
 	return record
 }
 
+// Files returns, in order, the files that have a record. It is safe for concurrent use.
+func (s *State) Files() []string {
+	s.mutex.RLock()
+	defer s.mutex.RUnlock()
+	return slices.Sorted(maps.Keys(s.Records))
+}
+
 // SetRecord replaces a file's record. It is safe for concurrent use.
 func (s *State) SetRecord(file string, record *Record) {
 	encoded, _ := json.Marshal(record) // it has only texts, numbers and booleans
@@ -174,7 +181,7 @@ func (s *State) Encode(w io.Writer) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	fmt.Fprintf(out, `%s,"certificates":{`, head[:len(head)-1])
 	separator := ""
-	for _, name := range slices.Sorted(maps.Keys(s.Records)) {
+	for _, name := range s.Files() {
 		quoted, _ := json.Marshal(name) // a string always encodes
 		fmt.Fprintf(out, "%s\n%s:%s", separator, quoted, s.Records[name])
 		separator = ","

@@ -73,7 +73,7 @@ func parseMode(text string) (*fs.FileMode, error) {
 	}
 	bits, err := strconv.ParseUint(strings.TrimPrefix(text, "0o"), 8, 9)
 	if err != nil || bits&0o400 == 0 {
-		return nil, fault.Usagef("%q is not a mode that lets the owner read", text).Hint("give it in octal, as 0640")
+		return nil, fault.Usagef("%q is not a mode from 0400 to 0777", text).Hint("give it in octal, as 0640 for files or 0750 for directories")
 	}
 	return new(fs.FileMode(bits)), nil
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"crypto/x509"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -31,6 +32,9 @@ func TestRevocationAfterARotationToVault(t *testing.T) {
 	site.run(append([]string{"ca", "rotate", "switch"}, flags...)...)
 	// The host's certificate from the old CA still works, and Vault cannot list it.
 	testkit.Contains(t, site.leavesAlone(1, revoke...), "ca rotate finish")
+	// Nor can it make the lost list again, which must not stop a run that needs none.
+	testkit.Must(t, os.Remove(site.crlPath()))
+	testkit.Contains(t, site.issue(flags...), "copy it back from any member")
 
 	site.run("ca", "rotate", "finish")
 	site.run(revoke...)
