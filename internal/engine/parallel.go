@@ -2,13 +2,10 @@ package engine
 
 import (
 	"context"
-	"crypto"
 	"runtime"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/sanmint/sanmint/internal/pki"
 )
 
 // forEach calls work for 0 to n-1 on all cores, until one call fails or ctx ends.
@@ -29,24 +26,4 @@ func forEach(ctx context.Context, n int, work func(ctx context.Context, i int) e
 		})
 	}
 	return group.Wait()
-}
-
-// generateKey returns as soon as ctx ends, though a large RSA key takes seconds and cannot be interrupted.
-func generateKey(ctx context.Context, keyType pki.KeyType) (crypto.Signer, error) {
-	if keyType == pki.DefaultKeyType {
-		return pki.GenerateKey(keyType)
-	}
-	var key crypto.Signer
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		key, err = pki.GenerateKey(keyType)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return key, err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

@@ -199,7 +199,7 @@ func (j *job) makeKeyPair(pair *sharedKey) error {
 	if keyType == "ed25519" {
 		keyType = pki.DefaultKeyType // Kubernetes signs tokens with RSA and ECDSA only
 	}
-	key, err := generateKey(j.ctx, keyType)
+	key, err := pki.GenerateKeyContext(j.ctx, keyType)
 	if err != nil {
 		return err
 	}

@@ -90,7 +90,7 @@ func (j *job) caDays(t *trust) int {
 }
 
 func (j *job) newCA(subject pkix.Name, keyType pki.KeyType, days int) (crypto.Signer, *x509.Certificate, error) {
-	key, err := generateKey(j.ctx, keyType)
+	key, err := pki.GenerateKeyContext(j.ctx, keyType)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -148,7 +148,7 @@ func (j *job) newDraft(ctx context.Context, step *plan.Step, t *trust) (d *draft
 	d = &draft{Step: step}
 	switch {
 	case step.Key == plan.NewKey:
-		if d.key, err = generateKey(ctx, cmp.Or(step.KeyType, j.defaultKeyType)); err == nil {
+		if d.key, err = pki.GenerateKeyContext(ctx, cmp.Or(step.KeyType, j.defaultKeyType)); err == nil {
 			d.keyPEM, err = pki.EncodeKey(d.key)
 		}
 	case step.Key == plan.PendingKey, step.Key == plan.LiveKey && (j.goal == plan.MakeRequests || t.IsPlugin):

@@ -2,6 +2,7 @@
 package pki
 
 import (
+	"context"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -72,6 +73,26 @@ func GenerateKey(keyType KeyType) (crypto.Signer, error) {
 		return key, err
 	}
 	return nil, fmt.Errorf("cannot make a key of type %q; the types are %s", keyType, strings.Join(KeyTypes(), ", "))
+}
+
+// GenerateKeyContext returns as soon as ctx ends, though the search for a large RSA key cannot be stopped.
+func GenerateKeyContext(ctx context.Context, keyType KeyType) (crypto.Signer, error) {
+	if keyType == DefaultKeyType {
+		return GenerateKey(keyType)
+	}
+	var key crypto.Signer
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		key, err = GenerateKey(keyType)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return key, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 }
 
 // SameKey reports whether two public keys are equal. A nil key equals none.

@@ -82,20 +82,7 @@ func (r *req) generateKey() (crypto.Signer, error) {
 	if err != nil {
 		return nil, err
 	}
-	// A large RSA key takes up to a minute, and its search cannot be stopped.
-	var key crypto.Signer
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		key, err = pki.GenerateKey(keyType)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return key, err
-	case <-r.Context.Done():
-		return nil, r.Context.Err()
-	}
+	return pki.GenerateKeyContext(r.Context, keyType)
 }
 
 // newKeyType reads -newkey and -pkeyopt.
