@@ -35,14 +35,12 @@ func (j *job) namesWhere(test func(*plan.Step) bool) []string {
 }
 
 func (j *job) adviseOnLeaves() {
-	if broad := j.namesWhere(func(s *plan.Step) bool { return !s.Leaf.AsFound && len(s.Kept)+len(s.KeptExtras) > 0 }); len(broad) > 0 && j.goal != plan.Accept {
+	if broad := j.namesWhere(func(s *plan.Step) bool { return !s.Leaf.AsFound && len(s.Surplus()) > 0 }); len(broad) > 0 && j.goal != plan.Accept {
 		j.warn("kept names or usages that this run does not give, in %s; sanmint check lists them, and --prune-names drops them", listSome(broad))
 	}
-	keepsServer := func(s *plan.Step) bool {
-		return len(s.KeptExtras) > 0 && strings.HasPrefix(s.KeptExtras[0], plan.KeptServer)
-	}
+	keepsServer := func(s *plan.Step) bool { return s.KeptServer != "" }
 	if i := slices.IndexFunc(j.steps, keepsServer); i >= 0 {
-		j.warn("kept the %s, whose variable is now unset, in %s; --prune-names replaces it", j.steps[i].KeptExtras[0], listSome(j.namesWhere(keepsServer)))
+		j.warn("kept the server %s, whose variable is now unset, in %s; --prune-names replaces it", j.steps[i].KeptServer, listSome(j.namesWhere(keepsServer)))
 	}
 	if clipped := j.namesWhere(func(s *plan.Step) bool { return s.Outcome.Clipped }); len(clipped) > 0 {
 		j.warn("no certificate outlives its CA, so these end with it: %s; sanmint ca rotate replaces a CA", listSome(clipped))

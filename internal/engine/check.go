@@ -159,7 +159,7 @@ func (i inspector) inspectAuthority(t *trust) {
 	}
 	if t.rotation != nil {
 		i.add("rotation", finding.Warning, t.Cert, "a rotation has "+rotationStep(t.rotation)+" and is not finished",
-			finding.Command("sanmint", "ca", "rotate", "status", "-d", i.dir.Root))
+			finding.Command(i.rotateCommand("status", t, false)...))
 	}
 	if t.CRLErr != nil {
 		i.addError("crl", t.CRLFile(), t.CRLErr)
@@ -177,11 +177,7 @@ func (i inspector) inspectMode(key string) {
 }
 
 func (i inspector) rotation(t *trust) string {
-	words := []string{"sanmint", "ca", "rotate", "start", "-d", i.dir.Root}
-	if len(i.trust) > 1 {
-		words = append(words, t.Name)
-	}
-	return finding.Command(words...)
+	return finding.Command(i.rotateCommand("start", t, len(i.trust) > 1)...)
 }
 
 func (i inspector) inspectRest() error {

@@ -61,7 +61,7 @@ func (i inspector) inspectLeaf(step *plan.Step) {
 		i.add("other-subject", finding.Warning, name, fmt.Sprintf("keeps the common name %q, where the inventory gives %q", step.CommonName, leaf.CommonName),
 			"if that is wrong, remove "+i.dir.Path(leaf.Cert)+" and run sanmint issue")
 	}
-	if surplus := append(sans.Strings(step.Kept), step.KeptExtras...); len(surplus) > 0 {
+	if surplus := step.Surplus(); len(surplus) > 0 {
 		i.add("too-broad", finding.Warning, name, "has more than the inventory gives: "+strings.Join(surplus, ", "), i.command("issue", "--prune-names"))
 	}
 }
@@ -77,7 +77,7 @@ func (i inspector) inspectFound(step *plan.Step) {
 			i.add("ip-as-dns-san", finding.Warning, leaf.Name(), name.String()+" is an address, which no client matches as a name", i.command("renew", leaf.Name(), "--san", parsed.Value))
 		}
 	}
-	if !step.Current.Adopted || !slices.Contains(step.KeptExtras, x509.ExtKeyUsageServerAuth.String()) {
+	if !step.Current.Adopted || !slices.Contains(step.KeptUsages, x509.ExtKeyUsageServerAuth.String()) {
 		return
 	}
 	if i.isNamedAsClient(leaf.Cert) {

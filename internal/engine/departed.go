@@ -3,7 +3,6 @@ package engine
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/sanmint/sanmint/internal/fault"
 	"github.com/sanmint/sanmint/internal/inventory"
@@ -44,8 +43,8 @@ func (j *job) findDepartures() int {
 	wanted := j.wantedCertificates()
 	// A key's name may fit the pattern too, as web-key.pem does that of the profile hosts.
 	isWantedKey := func(file string) bool {
-		stem, found := strings.CutSuffix(file, "-key.pem")
-		return found && wanted[stem+".pem"]
+		cert, namedLikeKey := spec.CertFor(file)
+		return namedLikeKey && wanted[cert]
 	}
 	hosts := map[string]bool{}
 	var found []*departure

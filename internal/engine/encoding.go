@@ -27,19 +27,20 @@ func (m *miscoded) add(mended store.Change) {
 
 func (m *miscoded) names() []string { return slices.Sorted(maps.Keys(m.files)) }
 
-// noteEncoding looks at a PEM file for byte-order marks and UTF-16, as Windows writes them.
-func (j *job) noteEncoding(file string, data []byte, class store.Class) {
-	if plain, differs := pki.Plain(data); differs {
+// noteEncoding looks at a PEM file for byte-order marks and UTF-16, as Windows writes them, and returns
+// its content without them.
+func (j *job) noteEncoding(file string, data []byte, class store.Class) []byte {
+	plain, differs := pki.Plain(data)
+	if differs {
 		j.miscoded.add(store.Change{Name: file, Data: plain, Class: class})
 	}
+	return plain
 }
 
 // readPlain returns a PEM file as it is once the job has saved it again.
 func (j *job) readPlain(file string, class store.Class) ([]byte, error) {
 	data, err := j.read(file)
-	j.noteEncoding(file, data, class)
-	plain, _ := pki.Plain(data)
-	return plain, err
+	return j.noteEncoding(file, data, class), err
 }
 
 func (j *job) noteTrustEncoding(t *trust) {

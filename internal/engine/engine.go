@@ -129,7 +129,7 @@ func Install(ctx context.Context, request Request) (*Report, error) {
 // Converge does what Issue does, for a blueprint that the caller made.
 func Converge(ctx context.Context, request Request, blueprint *spec.Blueprint) (*Report, error) {
 	r := newRun(ctx, request)
-	r.blueprint, r.warnings = blueprint, append(r.warnings, blueprint.Warnings...)
+	r.blueprint = blueprint
 	return r.converge(plan.Certify)
 }
 

@@ -23,7 +23,7 @@ func (j *job) guardAgainstSecondCA(t *trust) error {
 	if !slices.ContainsFunc(j.blueprint.Authorities, func(place *spec.Authority) bool { return j.trust[place].Stored }) {
 		// The user may have named the directory above the cluster's.
 		deeper, _ := j.dir.List(func(dir string) bool { return !isOwnDir(dir) && isWithinDepth(dir) })
-		files = slices.Concat(files, deeper)
+		files = slices.Concat(files, slices.DeleteFunc(deeper, j.isListed))
 	}
 	for _, file := range files {
 		if !j.betraysOtherCA(t, file) {
@@ -95,9 +95,13 @@ func (r *run) misplacedKey(cert, key string) error {
 // guardOutput refuses to let the file that a user named for some output replace a key or a certificate.
 // With overBundle, a leaf that is packed with its key may go, as an earlier export may.
 func guardOutput(file string, overBundle bool) error {
-	data, _ := (&run{dir: &store.Dir{Root: filepath.Dir(file)}}).read(filepath.Base(file))
-	chain, _ := pki.ParseCertificates(data)
-	hasKey := pki.HasPrivateKey(data)
+	dir := &store.Dir{Root: filepath.Dir(file)}
+	present, _ := dir.Read(filepath.Base(file), pki.MaxFileSize)
+	if present == nil {
+		return nil
+	}
+	chain, _ := pki.ParseCertificates(present.Data)
+	hasKey := pki.HasPrivateKey(present.Data)
 	if (chain == nil && !hasKey) || (overBundle && hasKey && chain != nil && !chain[0].IsCA) {
 		return nil
 	}

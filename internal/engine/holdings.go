@@ -93,6 +93,13 @@ func publicHalf(data []byte) (crypto.PublicKey, error) {
 	return key.Public(), nil
 }
 
+// publicKeyIn returns the public half of the key in a file, or nil if there is none that can be read.
+func (r *run) publicKeyIn(file string) crypto.PublicKey {
+	data, _ := r.read(file)
+	public, _ := parseIfThere(data, publicHalf)
+	return public
+}
+
 // readHeld gathers what the directory, and what came from the leaf's host, have for one leaf.
 func (j *job) readHeld(leaf *spec.Leaf) (*plan.Held, error) {
 	held := &plan.Held{Record: j.state.Record(leaf.Cert)}
@@ -110,8 +117,8 @@ func (j *job) readHeld(leaf *spec.Leaf) (*plan.Held, error) {
 	if leaf.Kubeconfig == nil && !leaf.AsFound && (held.ChainErr != nil || held.Key == nil) && pki.HasPrivateKey(live.cert) {
 		return nil, j.misplacedKey(leaf.Cert, leaf.Key)
 	}
-	if held.Stale = j.staleness(leaf, live.document); live.document != nil && j.keepsServer(leaf, live.document) {
-		held.KeptServer = live.document.Server
+	if live.document != nil {
+		j.inspectKubeconfig(leaf, live.document, held)
 	}
 	if leaf.Kubeconfig == nil {
 		j.noteEncoding(leaf.Cert, live.cert, store.Public)

@@ -134,7 +134,7 @@ func (j *job) decide(leaves []*spec.Leaf, rules plan.Rules) ([]*plan.Step, []err
 		}
 		// kubespray points the first control-plane host's file name at each host's own pair.
 		if step := steps[i]; err == nil && step.Changes() && step.Current != nil && j.dir.IsAlias(leaf.Cert) {
-			step.Action, step.Reasons = plan.Skip, []plan.Reason{{Rule: plan.Routine, Text: "it is a link to another certificate"}}
+			step.PassOver("it is a link to another certificate")
 		}
 		errs[i] = err
 		return nil

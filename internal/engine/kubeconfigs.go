@@ -1,28 +1,29 @@
 package engine
 
 import (
-	"crypto/x509"
 	"fmt"
 	"slices"
 
+	"github.com/sanmint/sanmint/internal/authority"
 	"github.com/sanmint/sanmint/internal/kubeconfig"
 	"github.com/sanmint/sanmint/internal/option"
 	"github.com/sanmint/sanmint/internal/pki"
+	"github.com/sanmint/sanmint/internal/plan"
 	"github.com/sanmint/sanmint/internal/spec"
 )
 
-// staleness says why a kubeconfig must be rewritten even if its certificate is good.
-func (j *job) staleness(leaf *spec.Leaf, doc *kubeconfig.Document) string {
-	if doc == nil {
-		return ""
+// inspectKubeconfig notes a server that stays, and why the file must be rewritten even if its certificate is good.
+func (j *job) inspectKubeconfig(leaf *spec.Leaf, doc *kubeconfig.Document, held *plan.Held) {
+	keeps := j.keepsServer(leaf, doc)
+	if keeps {
+		held.KeptServer = doc.Server
 	}
-	if server := leaf.Kubeconfig.Server; server != "" && server != doc.Server && !j.keepsServer(leaf, doc) {
-		return fmt.Sprintf("its server is %s, not %s", doc.Server, server)
+	switch server := leaf.Kubeconfig.Server; {
+	case server != "" && server != doc.Server && !keeps:
+		held.Stale = fmt.Sprintf("its server is %s, not %s", doc.Server, server)
+	case j.replacesTrustIn(leaf, doc):
+		held.Stale = "it does not trust what " + leaf.Authority.Cert + " holds"
 	}
-	if j.replacesTrustIn(leaf, doc) {
-		return "it does not trust what " + leaf.Authority.Cert + " holds"
-	}
-	return ""
 }
 
 // replacesTrustIn reports whether a kubeconfig's CA data is out of date. One that was merely found may
@@ -33,7 +34,7 @@ func (j *job) replacesTrustIn(leaf *spec.Leaf, doc *kubeconfig.Document) bool {
 	if len(doc.CA) == 0 || sameCertificates(embedded, trusted) {
 		return false
 	}
-	return !leaf.AsFound || slices.ContainsFunc(embedded, func(cert *x509.Certificate) bool { return slices.ContainsFunc(trusted, cert.Equal) })
+	return !leaf.AsFound || authority.Overlap(embedded, trusted)
 }
 
 // keepsServer reports whether a kubeconfig's server came from a variable that this run cannot see.

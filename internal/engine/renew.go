@@ -114,7 +114,7 @@ func (j *job) passOverUnrenewable() error {
 
 func (j *job) passOver(step *plan.Step, obstacle error) {
 	cause, _ := fault.Split(obstacle)
-	step.Action, step.Reasons = plan.Skip, []plan.Reason{{Rule: plan.Routine, Text: cause}}
+	step.PassOver(cause)
 	j.warn("%s was not renewed: %v", step.Leaf.Name(), obstacle)
 }
 

@@ -144,7 +144,7 @@ func (j *job) entryFor(step *plan.Step) Entry {
 		}
 	}
 	if !leaf.AsFound {
-		entry.Kept = append(sans.Strings(step.Kept), step.KeptExtras...)
+		entry.Kept = step.Surplus()
 	}
 	switch made := step.Outcome; {
 	case made.NotAfter != 0:

@@ -150,8 +150,7 @@ func (j *job) alsoRevoked(named map[string]bool) []string {
 
 // revokeWaitingKey bars a key that has no certificate yet, since it leaks with its host.
 func (j *job) revokeWaitingKey(leaf *spec.Leaf) {
-	data, _ := j.read(leaf.PendingKey())
-	public, _ := parseIfThere(data, publicHalf)
+	public := j.publicKeyIn(leaf.PendingKey())
 	if barred := (state.Issue{Key: pki.KeyIDOf(public)}); public != nil && !slices.Contains(j.state.Revoked, barred) {
 		j.state.Revoked, j.stateDiff = append(j.state.Revoked, barred), true
 	}

@@ -58,6 +58,7 @@ func (j *job) loadForRotation() error {
 	if err := j.scan(); err != nil {
 		return err
 	}
+	j.authoritiesInUse = j.placesWithLeaves()
 	places, err := j.placesToRotate()
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ func (j *job) loadForRotation() error {
 		}
 		j.trust[place] = j.newTrust(ca, source)
 	}
-	j.authoritiesInUse, j.blueprint.Authorities = j.placesWithLeaves(), places
+	j.blueprint.Authorities = places
 	j.blueprint.Leaves = slices.DeleteFunc(j.blueprint.Leaves, func(leaf *spec.Leaf) bool { return j.trust[leaf.Authority] == nil })
 	return j.checkPins(loaded)
 }
@@ -102,8 +103,8 @@ func (j *job) placesToRotate() ([]*spec.Authority, error) {
 	if len(j.Args) == 1 && j.Args[0] == "status" {
 		return all, nil
 	}
-	if used := j.placesWithLeaves(); len(j.Args) == 1 && len(used) == 1 {
-		return used, nil
+	if len(j.Args) == 1 && len(j.authoritiesInUse) == 1 {
+		return j.authoritiesInUse, nil
 	}
 	names := make([]string, len(all))
 	for i, place := range all {
@@ -127,11 +128,17 @@ func rotationStep(rotation *state.Rotation) string {
 	return "started"
 }
 
-func (r rotator) command(step string) string {
+// rotateCommand returns the words of one step of a CA's rotation, for the user to run.
+func (r *run) rotateCommand(step string, t *trust, named bool) []string {
 	words := []string{"sanmint", "ca", "rotate", step, "-d", r.dir.Root}
-	if len(r.others()) > 0 {
-		words = append(words, r.Name)
+	if named {
+		words = append(words, t.Name)
 	}
+	return words
+}
+
+func (r rotator) command(step string) string {
+	words := r.rotateCommand(step, r.trust, len(r.others()) > 0)
 	if step == "switch" {
 		words = append(words, r.flags(option.CACert, option.CAKey, option.CAPassphraseFile, option.Signer, option.SignerOption, option.SignerSHA256)...)
 	}

@@ -30,8 +30,8 @@ func (j *job) worthReading(file string) bool {
 	if j.state.Records[file] != nil || slices.Contains(j.Args, file) {
 		return true
 	}
-	stem, namedLikeKey := strings.CutSuffix(file, "-key.pem")
-	return mayHoldCertificate(file) && (!namedLikeKey || !j.isListed(stem+".pem"))
+	cert, namedLikeKey := spec.CertFor(file)
+	return mayHoldCertificate(file) && (!namedLikeKey || !j.isListed(cert))
 }
 
 // scan makes a blueprint of what the directory holds, whichever tool laid it out.

@@ -79,8 +79,7 @@ func (j *job) recoverRotation(ca *authority.Authority) {
 
 // hasKeyIn returns a test of whether a certificate is for the key in a file.
 func (r *run) hasKeyIn(file string) func(*x509.Certificate) bool {
-	data, _ := r.read(file)
-	public, _ := parseIfThere(data, publicHalf)
+	public := r.publicKeyIn(file)
 	return func(cert *x509.Certificate) bool { return pki.SameKey(public, cert.PublicKey) }
 }
 

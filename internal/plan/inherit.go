@@ -42,9 +42,7 @@ func (d *decision) inspect() {
 	d.inherited = &signer.Spec{}
 	d.inheritSubject()
 	d.inheritNames()
-	if d.held.KeptServer != "" {
-		d.KeptExtras = []string{KeptServer + d.held.KeptServer}
-	}
+	d.KeptServer = d.held.KeptServer
 	if !d.PruneNames || d.Leaf.AsFound {
 		d.inheritRest()
 	}
@@ -152,7 +150,7 @@ func (d *decision) inheritRest() {
 	d.inherited.KeyUsage = d.cert.KeyUsage & (x509.KeyUsageContentCommitment | x509.KeyUsageKeyAgreement)
 	d.inherited.Usages, d.inherited.OtherUsages = d.extraUsages(), d.cert.UnknownExtKeyUsage
 	for _, oid := range d.inherited.UsageOIDs() {
-		d.KeptExtras = append(d.KeptExtras, usageName(oid))
+		d.KeptUsages = append(d.KeptUsages, usageName(oid))
 	}
 	for _, extension := range d.cert.Extensions {
 		replaced := slices.ContainsFunc(d.Leaf.Extensions, func(e pkix.Extension) bool { return e.Id.Equal(extension.Id) })

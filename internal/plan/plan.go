@@ -106,9 +106,6 @@ const (
 	Routine       = "routine" // nothing is wrong yet
 )
 
-// KeptServer starts the entry for a kubeconfig's server in a step's KeptExtras.
-const KeptServer = "server "
-
 // Reason is one cause of a step.
 type Reason struct {
 	Rule, Text string
@@ -130,7 +127,8 @@ type Step struct {
 	Gained     []sans.Name
 	Lost       []sans.Name
 	Kept       []sans.Name // in the certificate, and of an origin that this run cannot see
-	KeptExtras []string    // usages, and a kubeconfig's server
+	KeptUsages []string
+	KeptServer string // of a kubeconfig
 
 	Current *Current            // nil when there is no readable certificate
 	Arrived []*x509.Certificate // what an Install puts in place
@@ -173,6 +171,18 @@ func (s *Step) Postpone() {
 	if s.Action = Skip; s.stale && s.Key == LiveKey {
 		s.Action = Update
 	}
+}
+
+// PassOver leaves the leaf's files as they are, and gives the cause as the only reason.
+func (s *Step) PassOver(cause string) { s.Action, s.Reasons = Skip, []Reason{{Routine, cause}} }
+
+// Surplus lists what the leaf keeps, though this run does not give it.
+func (s *Step) Surplus() []string {
+	surplus := sans.Strings(s.Kept)
+	if s.KeptServer != "" {
+		surplus = append(surplus, "server "+s.KeptServer)
+	}
+	return append(surplus, s.KeptUsages...)
 }
 
 // Cites reports whether one of the step's reasons is under this rule.

@@ -128,10 +128,7 @@ func (c collector) addBuiltIn(texts string, source *source) {
 		return
 	}
 	for text := range strings.SplitSeq(texts, ",") {
-		c.add(text, sans.Origin{Host: c.name, Variable: spec.BuiltIn}, source.Use, true, false)
-	}
-	for _, name := range c.leaf.Names[start:] {
-		name.Origin.Host = ""
+		c.add(text, sans.Origin{Variable: spec.BuiltIn}, source.Use, true, false)
 	}
 	c.builtIn[key] = slices.Clone(c.leaf.Names[start:])
 }

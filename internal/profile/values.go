@@ -102,16 +102,20 @@ func (h *host) giver(name string) *host {
 // setVariables lists every variable behind a template that is set, those of unused defaults too.
 func (h *host) setVariables(template string) (variables []string) {
 	os.Expand(template, func(name string) string {
-		if _, defined := h.Values[name]; !defined || h.giver(name) == nil {
+		definition, defined := h.Values[name]
+		if !defined {
 			return ""
 		}
 		giver := h.giver(name)
-		for _, variable := range h.Values[name].Variables {
+		if giver == nil {
+			return ""
+		}
+		for _, variable := range definition.Variables {
 			if _, set := giver.peek(variable); set {
 				variables = append(variables, variable)
 			}
 		}
-		variables = append(variables, giver.setVariables(h.Values[name].Default)...)
+		variables = append(variables, giver.setVariables(definition.Default)...)
 		return ""
 	})
 	return variables

@@ -28,9 +28,19 @@ func Stem(file string) string { return strings.TrimSuffix(file, path.Ext(file)) 
 // KeyFor returns where a certificate's key lies by convention: kubespray's for .pem, else kubeadm's.
 func KeyFor(cert string) string {
 	if path.Ext(cert) == ".pem" {
-		return Stem(cert) + "-key.pem"
+		return Stem(cert) + pemKeySuffix
 	}
 	return Stem(cert) + ".key"
+}
+
+const pemKeySuffix = "-key.pem"
+
+// CertFor undoes KeyFor for a .pem file, which by its extension could be a certificate itself.
+func CertFor(key string) (cert string, namedLikeKey bool) {
+	if stem, found := strings.CutSuffix(key, pemKeySuffix); found {
+		return stem + ".pem", true
+	}
+	return "", false
 }
 
 // CRLFile returns the path of the authority's revocation list.
